@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+
+namespace tegula {
+
+/// An instruction set that kernels are compiled for.
+enum class Target : std::uint8_t {
+  host,    ///< the processor that runs the program
+  sm90,    ///< NVIDIA Hopper
+  gfx942,  ///< AMD CDNA3
+  other,   ///< a GPU that no kernel is written for
+};
+
+std::string_view name_of(Target target);
+
+/// Where a tensor lives or an operation runs.
+class Device {
+ public:
+  enum class Kind : std::uint8_t { cpu, cuda, sim };
+
+  constexpr Device() = default;
+  static constexpr Device cpu() { return {}; }
+  static constexpr Device cuda(int index = 0) { return {Kind::cuda, index}; }
+  static constexpr Device sim(Target target) { return {Kind::sim, static_cast<int>(target)}; }
+
+  /// Takes "cpu", "cuda", "cuda:N" or "sim:TARGET". Whether the device is present is found out when it is used.
+  static Device parse(std::string_view name);
+
+  [[nodiscard]] constexpr Kind kind() const { return kind_; }
+  /// The GPU's ordinal; for a simulated device, its `Target`.
+  [[nodiscard]] constexpr int index() const { return index_; }
+  /// The name that `parse` takes.
+  [[nodiscard]] std::string name() const;
+
+  friend constexpr bool operator==(Device, Device) = default;
+
+ private:
+  constexpr Device(Kind kind, int index) : kind_(kind), index_(index) {}
+
+  Kind kind_ = Kind::cpu;
+  int index_ = 0;
+};
+
+std::ostream& operator<<(std::ostream& stream, Device device);
+
+struct DeviceInfo {
+  Device device;
+  Target target = Target::host;
+  std::string name;          ///< the maker's, such as "NVIDIA H100 80GB HBM3"
+  std::string architecture;  ///< such as "sm90" or "x86-64"
+  int processors = 0;        ///< a GPU's multiprocessors, or the threads that the CPU's kernels use
+  std::size_t memory_bytes = 0;
+};
+
+/// A queue of work on a device: a `cudaStream_t`. The default is the device's default stream.
+struct Stream {
+  void* handle = nullptr;
+};
+
+/// Supplies an operation's workspace, in stream order: `deallocate` is called as soon as the work is queued, and the
+/// memory may be reused by later work on the same stream only.
+class Allocator {
+ public:
+  Allocator() = default;
+  Allocator(const Allocator&) = delete;
+  Allocator& operator=(const Allocator&) = delete;
+  virtual ~Allocator() = default;
+
+  /// Returns memory on the operation's device, aligned to 256 bytes, or throws.
+  virtual void* allocate(std::size_t bytes, Stream stream) = 0;
+  virtual void deallocate(void* memory, Stream stream) noexcept = 0;
+};
+
+}  // namespace tegula

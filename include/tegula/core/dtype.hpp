@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <string_view>
+
+namespace tegula {
+
+/// The type of a tensor's elements.
+enum class DType : std::uint8_t { float16, bfloat16, float32, float64 };
+
+namespace detail {
+
+struct DTypeFacts {
+  DType dtype;
+  std::string_view name;
+  std::string_view short_name;
+  std::size_t bytes;
+  int precision;     ///< significant bits, the hidden one included
+  int min_exponent;  ///< of the least normal number
+};
+
+inline constexpr std::array<DTypeFacts, 4> dtype_table{{
+    {DType::float16, "float16", "f16", 2, 11, -14},
+    {DType::bfloat16, "bfloat16", "bf16", 2, 8, -126},
+    {DType::float32, "float32", "f32", 4, 24, -126},
+    {DType::float64, "float64", "f64", 8, 53, -1022},
+}};
+
+constexpr const DTypeFacts& facts_of(DType dtype) { return dtype_table.at(static_cast<std::size_t>(dtype)); }
+
+}  // namespace detail
+
+/// Bytes in one element.
+constexpr std::size_t size_of(DType dtype) { return detail::facts_of(dtype).bytes; }
+
+/// NumPy's name for the type, such as "bfloat16".
+constexpr std::string_view name_of(DType dtype) { return detail::facts_of(dtype).name; }
+
+/// Takes "float32", "f32" or "fp32", and likewise for the other types.
+DType parse_dtype(std::string_view name);
+
+std::ostream& operator<<(std::ostream& stream, DType dtype);
+
+}  // namespace tegula

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+namespace tegula {
+
+/// How many pieces of `size` cover `count`. Both are non-negative.
+template <std::integral T>
+constexpr T ceil_div(T count, std::type_identity_t<T> size) {
+  return (count + size - 1) / size;
+}
+
+/// The least multiple of `size` that is not below `count`.
+template <std::integral T>
+constexpr T round_up(T count, std::type_identity_t<T> size) {
+  return ceil_div(count, size) * size;
+}
+
+}  // namespace tegula

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "tegula/core/dtype.hpp"
+#include "tegula/formats/half.hpp"
+
+namespace tegula {
+
+/// The `DType` of a C++ element type.
+template <class T>
+inline constexpr DType dtype_of = [] {
+  using Plain = std::remove_const_t<T>;
+  if constexpr (std::same_as<Plain, fp16>) {
+    return DType::float16;
+  } else if constexpr (std::same_as<Plain, bf16>) {
+    return DType::bfloat16;
+  } else if constexpr (std::same_as<Plain, float>) {
+    return DType::float32;
+  } else {
+    static_assert(std::same_as<Plain, double>, "dtype_of: the element type must be fp16, bf16, float or double");
+    return DType::float64;
+  }
+}();
+
+namespace detail {
+
+/// Calls `visit(std::type_identity<T>{})` with the C++ type of `dtype`.
+template <class Visitor>
+decltype(auto) visit_dtype(DType dtype, const Visitor& visit) {
+  switch (dtype) {
+    case DType::float16: return visit(std::type_identity<fp16>{});
+    case DType::bfloat16: return visit(std::type_identity<bf16>{});
+    case DType::float32: return visit(std::type_identity<float>{});
+    case DType::float64: break;
+  }
+  return visit(std::type_identity<double>{});
+}
+
+}  // namespace detail
+}  // namespace tegula

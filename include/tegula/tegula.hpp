@@ -1,0 +1,88 @@
+/// The host API. Plain C++: it needs no CUDA header, and every function may be called from any thread.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tegula/core/device.hpp"      // IWYU pragma: export
+#include "tegula/core/dtype.hpp"       // IWYU pragma: export
+#include "tegula/core/error.hpp"       // IWYU pragma: export
+#include "tegula/core/tensor.hpp"      // IWYU pragma: export
+#include "tegula/formats/element.hpp"  // IWYU pragma: export
+
+namespace tegula {
+
+/// Such as "0.1.0".
+std::string_view version();
+
+/// The real devices of this machine: its GPUs in order, then the CPU.
+std::vector<DeviceInfo> devices();
+
+/// Waits for the work queued on a stream, and throws if any of it failed.
+void synchronize(Device device, Stream stream = {});
+
+/// A tensor that owns its memory, dense and row-major, on any device.
+class Tensor {
+ public:
+  /// The elements start with no particular value.
+  Tensor(DType dtype, const Extents& shape, Device device = {});
+
+  [[nodiscard]] MutableTensorView view() { return view_; }
+  [[nodiscard]] TensorView view() const { return view_; }
+
+ private:
+  struct Release {
+    Device device;
+    void operator()(void* memory) const noexcept;
+  };
+
+  std::unique_ptr<void, Release> memory_;
+  MutableTensorView view_;
+};
+
+/// Copies between views of one shape, and waits until it is done. A view on the CPU may have any strides, and where
+/// the types differ each element is rounded once. A view on another device must be dense and row-major.
+void copy(const TensorView& from, const MutableTensorView& to, Stream stream = {});
+
+struct MatmulOptions {
+  double alpha = 1;
+  double beta = 0;  ///< with 0, `out` is not read
+  /// By default the product runs where its operands are. Operands on the CPU can be sent to any device; the call then
+  /// waits for the result.
+  std::optional<Device> device{};
+  std::string kernel{};  ///< forces a kernel by its name
+  Stream stream{};
+  Allocator* allocator = nullptr;  ///< by default, workspace comes from a stream-ordered pool
+};
+
+/// out = alpha·a@b + beta·out, for matrices and vectors by NumPy's rules, with any strides.
+///
+/// `a` and `b` have one type. 16-bit operands are accumulated in float32 and give their own type or float32, rounded
+/// once; the others give their own type. On a GPU the call only queues the work. It throws before anything is written.
+void matmul(const TensorView& a, const TensorView& b, const MutableTensorView& out, const MatmulOptions& options = {});
+
+/// The shape of a@b. Throws if the operands' shapes do not match.
+Extents matmul_shape(const Extents& a, const Extents& b);
+
+/// What the planner would do with a problem, and why.
+struct Explanation {
+  struct Candidate {
+    std::string kernel;
+    std::string reason;  ///< its estimated time, or why it cannot do the problem
+  };
+
+  Device device;
+  std::string kernel;
+  std::size_t workspace_bytes = 0;
+  std::vector<Candidate> candidates;
+};
+
+/// Checks and plans as `matmul` does, and throws what it would throw, but runs nothing.
+Explanation explain_matmul(const TensorView& a, const TensorView& b, const TensorView& out,
+                           const MatmulOptions& options = {});
+
+}  // namespace tegula

@@ -1,0 +1,28 @@
+add_library(tegula SHARED
+  core/extents.cpp
+  core/names.cpp
+  runtime/backend.cpp
+  runtime/host_backend.cpp
+  plan/planner.cpp
+  ops/matmul.cpp
+  ops/staging.cpp
+  ops/tensor.cpp
+  ops/views.cpp)
+add_library(tegula::tegula ALIAS tegula)
+target_compile_features(tegula PUBLIC cxx_std_20)
+target_compile_definitions(tegula PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
+target_include_directories(tegula PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(tegula PRIVATE OpenMP::OpenMP_CXX)
+else()
+  message(STATUS "tegula: the CPU's kernels will use one thread; for more, install OpenMP (libomp-dev, for clang)")
+endif()
+
+# The library with its private headers: for the project's own programs and tests.
+add_library(tegula_internal INTERFACE)
+target_link_libraries(tegula_internal INTERFACE tegula)
+target_include_directories(tegula_internal INTERFACE .)
+
+add_subdirectory(cpu)

@@ -1,0 +1,61 @@
+// The names of types, targets and devices, as users write them.
+
+#include <array>
+#include <charconv>
+#include <ostream>
+#include <string>
+
+#include "tegula/core/device.hpp"
+#include "tegula/core/dtype.hpp"
+#include "tegula/core/error.hpp"
+
+namespace tegula {
+namespace {
+
+constexpr std::array<std::string_view, 4> target_names{"host", "sm90", "gfx942", "other"};
+constexpr std::array simulated_targets{Target::sm90, Target::gfx942};
+
+}  // namespace
+
+DType parse_dtype(std::string_view name) {
+  const std::string plain = name.starts_with("fp") ? detail::concat('f', name.substr(2)) : std::string(name);
+  std::string known;
+  for (const auto& facts : detail::dtype_table) {
+    if (name == facts.name || plain == facts.short_name) return facts.dtype;
+    known += detail::concat(known.empty() ? "" : ", ", facts.short_name);
+  }
+  detail::fail(Error::Kind::value, "unknown type '", name, "'; the types are ", known);
+}
+
+std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << name_of(dtype); }
+
+std::string_view name_of(Target target) { return target_names.at(static_cast<std::size_t>(target)); }
+
+Device Device::parse(std::string_view name) {
+  if (name == "cpu") return cpu();
+  if (name == "cuda") return cuda();
+  if (constexpr std::string_view prefix = "cuda:"; name.starts_with(prefix)) {
+    int index = -1;
+    const auto [end, error] = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index);
+    if (error == std::errc{} && end == name.data() + name.size() && index >= 0) return cuda(index);
+  }
+  std::string known = "cpu, cuda:N";
+  for (const Target target : simulated_targets) {
+    if (name == sim(target).name()) return sim(target);
+    known += ", " + sim(target).name();
+  }
+  detail::fail(Error::Kind::value, "unknown device '", name, "'; the devices are ", known);
+}
+
+std::string Device::name() const {
+  switch (kind_) {
+    case Kind::cuda: return detail::concat("cuda:", index_);
+    case Kind::sim: return detail::concat("sim:", name_of(static_cast<Target>(index_)));
+    case Kind::cpu: break;
+  }
+  return "cpu";
+}
+
+std::ostream& operator<<(std::ostream& stream, Device device) { return stream << device.name(); }
+
+}  // namespace tegula

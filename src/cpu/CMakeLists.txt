@@ -1,0 +1,1 @@
+target_sources(tegula PRIVATE convert.cpp matmul.cpp)

@@ -1,0 +1,74 @@
+#include "runtime/host_backend.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstring>
+#include <fstream>
+#include <new>
+#include <string>
+
+#include "tegula/core/error.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+namespace tegula::runtime {
+namespace {
+
+constexpr std::align_val_t alignment{256};
+
+std::string processor_name() {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "CPU";
+}
+
+int thread_count() {
+#ifdef _OPENMP
+  return omp_get_max_threads();
+#else
+  return 1;
+#endif
+}
+
+}  // namespace
+
+DeviceInfo describe_cpu() {
+  utsname system{};
+  uname(&system);
+  return {.device = Device::cpu(),
+          .target = Target::host,
+          .name = processor_name(),
+          .architecture = static_cast<const char*>(system.machine),
+          .processors = thread_count(),
+          .memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
+}
+
+void* HostBackend::reserve(std::size_t bytes) {
+  // An overcommitting system grants more than it has, and kills the program when the pages are touched.
+  void* memory = bytes <= info_.memory_bytes ? ::operator new(bytes, alignment, std::nothrow) : nullptr;
+  if (memory == nullptr) {
+    detail::fail(Error::Kind::memory, "too little memory on ", info_.device, " for ", bytes, " more bytes");
+  }
+  return memory;
+}
+
+void HostBackend::release(void* memory) noexcept { ::operator delete(memory, alignment); }
+
+void HostBackend::copy(void* to, const void* from, std::size_t bytes, Stream /*stream*/) {
+  std::memmove(to, from, bytes);
+}
+
+double HostBackend::time(Stream /*stream*/, const std::function<void()>& enqueue) {
+  const auto start = std::chrono::steady_clock::now();
+  enqueue();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace tegula::runtime

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace tegula::runtime {
+
+/// A device whose memory is the host's, and whose launches are done when they return.
+class HostBackend : public Backend {
+ public:
+  explicit HostBackend(DeviceInfo info) : info_(std::move(info)) {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  void* reserve(std::size_t bytes) override;
+  void release(void* memory) noexcept override;
+  void* allocate(std::size_t bytes, Stream /*stream*/) override { return reserve(bytes); }
+  void deallocate(void* memory, Stream /*stream*/) noexcept override { release(memory); }
+  void copy(void* to, const void* from, std::size_t bytes, Stream stream) override;
+  int resident_blocks(const Kernel& /*kernel*/) override { return info_.processors; }
+  void launch(const Launch& launch, Stream /*stream*/) override { launch.kernel().host_entry(launch.arguments()); }
+  void synchronize(Stream /*stream*/) override {}
+  double time(Stream stream, const std::function<void()>& enqueue) override;
+
+ private:
+  DeviceInfo info_;
+};
+
+/// The processor that runs the program.
+DeviceInfo describe_cpu();
+
+}  // namespace tegula::runtime

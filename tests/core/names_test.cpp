@@ -1,0 +1,32 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "support/errors.hpp"
+#include "tegula/tegula.hpp"
+
+namespace tegula {
+namespace {
+
+using testing::HasSubstr;
+
+TEST(Names, EveryDeviceParsesFromItsOwnName) {
+  for (const Device device : {Device::cpu(), Device::cuda(0), Device::cuda(11), Device::sim(Target::sm90)}) {
+    EXPECT_EQ(Device::parse(device.name()), device);
+  }
+  EXPECT_EQ(Device::parse("cuda"), Device::cuda(0));
+}
+
+TEST(Names, AnUnknownDeviceIsNamedBesideTheKnownOnes) {
+  for (const std::string name : {"gpu", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999", "sim", "sim:host", ""}) {
+    EXPECT_THAT(test::error_of([&] { Device::parse(name); }), HasSubstr("'" + name + "'; the devices are cpu, cuda:N"));
+  }
+}
+
+TEST(Names, ATypeHasItsUsualSpellings) {
+  for (const char* name : {"float16", "f16", "fp16"}) EXPECT_EQ(parse_dtype(name), DType::float16);
+  for (const char* name : {"bfloat16", "bf16"}) EXPECT_EQ(parse_dtype(name), DType::bfloat16);
+  EXPECT_EQ(test::error_of([] { parse_dtype("int3"); }), "unknown type 'int3'; the types are f16, bf16, f32, f64");
+}
+
+}  // namespace
+}  // namespace tegula
