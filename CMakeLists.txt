@@ -21,7 +21,12 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${TEGULA_WERROR}>:-Werror>)
 
+include(cmake/TegulaKernels.cmake)
+
 add_subdirectory(src)
+if(TEGULA_BENCH)
+  add_subdirectory(bench)
+endif()
 if(TEGULA_TESTS)
   enable_testing()
   add_subdirectory(tests)

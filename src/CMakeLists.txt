@@ -1,8 +1,6 @@
 add_library(tegula SHARED
   core/extents.cpp
   core/names.cpp
-  runtime/backend.cpp
-  runtime/host_backend.cpp
   plan/planner.cpp
   ops/matmul.cpp
   ops/staging.cpp
@@ -25,4 +23,7 @@ add_library(tegula_internal INTERFACE)
 target_link_libraries(tegula_internal INTERFACE tegula)
 target_include_directories(tegula_internal INTERFACE .)
 
+add_subdirectory(sim)
+add_subdirectory(runtime)
+add_subdirectory(kernels)
 add_subdirectory(cpu)

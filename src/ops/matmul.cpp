@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/matmul.hpp"
+#include "kernels/gemm/catalogue.hpp"
 #include "ops/staging.hpp"
 #include "ops/views.hpp"
 #include "plan/matmul_problem.hpp"
@@ -16,7 +17,13 @@ namespace {
 using Candidate = plan::Candidate<plan::MatmulProblem>;
 
 const plan::Catalogue<plan::MatmulProblem>& catalogue() {
-  static const auto rows = cpu::matmul_candidates();
+  static const auto rows = [] {
+    plan::Catalogue<plan::MatmulProblem> all;
+    for (const auto& some : {kernels::hopper_candidates(), cpu::matmul_candidates()}) {
+      all.insert(all.end(), some.begin(), some.end());
+    }
+    return all;
+  }();
   return rows;
 }
 

@@ -1,16 +1,59 @@
 #include "runtime/backend.hpp"
 
+#include "runtime/cuda_backend.hpp"
 #include "runtime/host_backend.hpp"
 #include "tegula/core/error.hpp"
+#include "tegula/launch.hpp"
 
-namespace tegula::runtime {
+namespace tegula {
+namespace runtime {
+namespace {
+
+/// Back ends are never destroyed: a user's static tensor may outlive any static of ours.
+template <Target target>
+Backend& simulated() {
+  static Backend& backend = *new SimulatedBackend(target);
+  return backend;
+}
+
+}  // namespace
 
 Backend& backend_of(Device device) {
-  if (device != Device::cpu()) detail::fail(Error::Kind::device, device, " is not available");
-  static HostBackend cpu(describe_cpu());
+  if (device.kind() == Device::Kind::cuda) return cuda_backend(device.index());
+  if (device == Device::sim(Target::sm90)) return simulated<Target::sm90>();
+  if (device == Device::sim(Target::gfx942)) return simulated<Target::gfx942>();
+  if (device != Device::cpu()) detail::fail(Error::Kind::device, device, " is no device that can be simulated");
+  static Backend& cpu = *new HostBackend(describe_cpu());
   return cpu;
 }
 
-std::vector<Device> real_devices() { return {Device::cpu()}; }
+std::vector<Device> real_devices() {
+  std::vector<Device> devices;
+  for (int index = 0; index < cuda_device_count(); ++index) devices.push_back(Device::cuda(index));
+  devices.push_back(Device::cpu());
+  return devices;
+}
 
-}  // namespace tegula::runtime
+}  // namespace runtime
+
+detail::TensorMap detail::encode(const TensorMapSpec& spec, Device device) {
+  if (const char* flaw = spec.flaw()) fail(Error::Kind::unsupported, "the copy engine cannot move this matrix: ", flaw);
+  return runtime::backend_of(device).encode(spec);
+}
+
+void launch(const Launch& what, Device device, Stream stream) {
+  runtime::Backend& backend = runtime::backend_of(device);
+  const Kernel& kernel = what.kernel();
+  if (kernel.target != backend.info().target) {
+    detail::fail(Error::Kind::unsupported, "launch: ", kernel.name, " was built for ", name_of(kernel.target), ", but ",
+                 device, " is ", backend.info().architecture);
+  }
+  const Grid grid = what.grid();
+  if (grid.x % kernel.cluster != 0) {
+    detail::fail(Error::Kind::value, "launch: ", kernel.name, " has clusters of ", kernel.cluster,
+                 " blocks, which do not divide its ", grid.x, " blocks along x");
+  }
+  if (grid.x > 0 && grid.y > 0 && grid.z > 0) backend.launch(what, stream);
+}
+
+}  // namespace tegula

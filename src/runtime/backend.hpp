@@ -6,6 +6,7 @@
 
 #include "tegula/core/device.hpp"
 #include "tegula/core/launch.hpp"
+#include "tegula/core/tensor_map.hpp"
 
 namespace tegula::runtime {
 
@@ -23,6 +24,9 @@ class Backend : public Allocator {
 
   /// How many blocks of `kernel` the device holds at once: the grid of a persistent kernel.
   virtual int resident_blocks(const Kernel& kernel) = 0;
+
+  /// The spec has no flaw.
+  virtual detail::TensorMap encode(const detail::TensorMapSpec& spec) = 0;
 
   virtual void launch(const Launch& launch, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;

@@ -9,6 +9,7 @@
 #include <new>
 #include <string>
 
+#include "sim/run.hpp"
 #include "tegula/core/error.hpp"
 
 #ifdef _OPENMP
@@ -65,10 +66,27 @@ void HostBackend::copy(void* to, const void* from, std::size_t bytes, Stream /*s
   std::memmove(to, from, bytes);
 }
 
+detail::TensorMap HostBackend::encode(const detail::TensorMapSpec& /*spec*/) {
+  detail::fail(Error::Kind::unsupported, info_.device, " has no bulk copy engine");
+}
+
 double HostBackend::time(Stream /*stream*/, const std::function<void()>& enqueue) {
   const auto start = std::chrono::steady_clock::now();
   enqueue();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
+
+SimulatedBackend::SimulatedBackend(Target target)
+    : HostBackend({.device = Device::sim(target),
+                   .target = target,
+                   .name = detail::concat("simulated ", name_of(target)),
+                   .architecture = std::string(name_of(target)),
+                   // Few, so that a small problem already takes a persistent kernel through several tiles.
+                   .processors = 4,
+                   .memory_bytes = describe_cpu().memory_bytes}) {}
+
+detail::TensorMap SimulatedBackend::encode(const detail::TensorMapSpec& spec) { return sim::encode(spec); }
+
+void SimulatedBackend::launch(const Launch& launch, Stream /*stream*/) { sim::run(launch); }
 
 }  // namespace tegula::runtime

@@ -16,12 +16,23 @@ class HostBackend : public Backend {
   void deallocate(void* memory, Stream /*stream*/) noexcept override { release(memory); }
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) override;
   int resident_blocks(const Kernel& /*kernel*/) override { return info_.processors; }
+  detail::TensorMap encode(const detail::TensorMapSpec& spec) override;
   void launch(const Launch& launch, Stream /*stream*/) override { launch.kernel().host_entry(launch.arguments()); }
   void synchronize(Stream /*stream*/) override {}
   double time(Stream stream, const std::function<void()>& enqueue) override;
 
  private:
   DeviceInfo info_;
+};
+
+/// Runs each kernel's simulated twin.
+class SimulatedBackend final : public HostBackend {
+ public:
+  explicit SimulatedBackend(Target target);
+
+  int resident_blocks(const Kernel& kernel) override { return info().processors / kernel.cluster * kernel.cluster; }
+  detail::TensorMap encode(const detail::TensorMapSpec& spec) override;
+  void launch(const Launch& launch, Stream stream) override;
 };
 
 /// The processor that runs the program.

@@ -57,6 +57,13 @@ struct DeviceInfo {
   std::size_t memory_bytes = 0;
 };
 
+/// How many blocks a launch has on each axis, or one block's place among them.
+struct Grid {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+};
+
 /// A queue of work on a device: a `cudaStream_t`. The default is the device's default stream.
 struct Stream {
   void* handle = nullptr;

@@ -25,12 +25,6 @@ struct Kernel {
   void (*host_entry)(const void* arguments) = nullptr;
 };
 
-struct Grid {
-  unsigned x = 1;
-  unsigned y = 1;
-  unsigned z = 1;
-};
-
 /// A launch as plain data, which every back end takes.
 class Launch {
  public:

@@ -1,0 +1,75 @@
+# Finds the CUDA compiler, and defines tegula_add_kernels.
+
+set(TEGULA_CUDA AUTO CACHE STRING "Build code for NVIDIA GPUs: ON, OFF, or AUTO for wherever nvcc is found")
+set_property(CACHE TEGULA_CUDA PROPERTY STRINGS AUTO ON OFF)
+
+set(TEGULA_WITH_CUDA FALSE)
+if(TEGULA_CUDA)
+  find_program(TEGULA_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
+  if(TEGULA_NVCC)
+    file(REAL_PATH ${TEGULA_NVCC} nvcc)
+    cmake_path(GET nvcc PARENT_PATH nvcc_folder)
+    find_path(TEGULA_CUDA_INCLUDE cuda.h HINTS ${nvcc_folder}/../include)
+    execute_process(COMMAND ${TEGULA_NVCC} --version OUTPUT_VARIABLE nvcc_says)
+    string(REGEX MATCH "release ([0-9.]+)" nvcc_says "${nvcc_says}")
+    if(TEGULA_CUDA_INCLUDE AND CMAKE_MATCH_1 VERSION_GREATER_EQUAL 12.4)
+      set(TEGULA_WITH_CUDA TRUE)
+    endif()
+  endif()
+  if(NOT TEGULA_WITH_CUDA AND TEGULA_CUDA STREQUAL "AUTO")
+    message(STATUS "tegula: NVIDIA GPUs are left out; for them, install the CUDA toolkit (12.4 or later)")
+  elseif(NOT TEGULA_WITH_CUDA)
+    message(FATAL_ERROR "tegula: TEGULA_CUDA is on, but there is no nvcc of 12.4 or later; install the CUDA toolkit")
+  endif()
+endif()
+
+# tegula_add_kernels(<target> SOURCES <file>... [TARGETS sm90 gfx942])
+#
+# Compiles each kernel file once for each GPU target's simulated twin, with the host's compiler, and once for the GPU
+# itself where there is a compiler for it. The GPU's code is embedded in <target>. A file that spills, uses local memory
+# or has its wgmma serialised fails the build.
+function(tegula_add_kernels target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;TARGETS")
+  if(NOT arg_TARGETS)
+    set(arg_TARGETS sm90)
+  endif()
+  set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+
+  foreach(source IN LISTS arg_SOURCES)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source STEM stem)
+    foreach(gpu IN LISTS arg_TARGETS)
+      string(MAKE_C_IDENTIFIER "${target}_${stem}_${gpu}" name)
+      string(TOUPPER "TEGULA_TARGET_${gpu}" target_macro)
+      add_library(${name} OBJECT ${source})
+      set_source_files_properties(${source} PROPERTIES LANGUAGE CXX)
+      set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+      target_compile_features(${name} PRIVATE cxx_std_20)
+      target_compile_definitions(${name} PRIVATE ${target_macro})
+      target_include_directories(${name} PRIVATE "${includes}")
+      target_sources(${target} PRIVATE $<TARGET_OBJECTS:${name}>)
+
+      if(gpu STREQUAL "sm90" AND TEGULA_WITH_CUDA)
+        set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+        set(flags -std=c++20 -O3 --expt-relaxed-constexpr -gencode=arch=compute_90a,code=sm_90a -D${target_macro}
+                  -Xfatbin=-compress-all -MD -MF ${image}.d "-I$<JOIN:${includes},$<SEMICOLON>-I>")
+        if(TEGULA_WERROR)
+          list(APPEND flags -Werror=all-warnings)
+        endif()
+        add_custom_command(
+          OUTPUT ${image}.cpp
+          BYPRODUCTS ${image}
+          COMMAND ${CMAKE_COMMAND} -DSOURCE=${source} -DIMAGE=${image} -DSYMBOL=${name}_image
+                  -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CompileKernel.cmake -- ${TEGULA_NVCC} "${flags}"
+          DEPENDS ${source} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CompileKernel.cmake
+          DEPFILE ${image}.d
+          COMMENT "Compiling ${stem} for ${gpu}"
+          COMMAND_EXPAND_LISTS VERBATIM)
+        add_library(${name}_image OBJECT ${image}.cpp)
+        set_target_properties(${name}_image PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)
+        target_compile_definitions(${name} PRIVATE TEGULA_IMAGE=${name}_image)
+        target_sources(${target} PRIVATE $<TARGET_OBJECTS:${name}_image>)
+      endif()
+    endforeach()
+  endforeach()
+endfunction()

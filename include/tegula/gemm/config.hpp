@@ -1,0 +1,27 @@
+#pragma once
+
+#include "tegula/layout/order.hpp"
+
+namespace tegula {
+
+/// The shape of a product's work. A is m×k and B is n×k, so row-major means that k is contiguous, for both.
+struct GemmConfig {
+  int rows = 128;  ///< of the output tile that a block computes at a time
+  int cols = 256;
+  int depth = 64;  ///< of k in one stage
+  int stages = 4;
+  int consumers = 2;     ///< warp groups, which split the tile's rows
+  int cluster_rows = 1;  ///< blocks one above another, which share their tile of B
+  int cluster_cols = 1;  ///< blocks side by side, which share their tile of A
+  Order a_order = Order::row_major;
+  Order b_order = Order::row_major;
+
+  [[nodiscard]] constexpr GemmConfig with_orders(Order a, Order b) const {
+    GemmConfig config = *this;
+    config.a_order = a;
+    config.b_order = b;
+    return config;
+  }
+};
+
+}  // namespace tegula

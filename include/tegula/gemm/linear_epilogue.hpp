@@ -1,0 +1,119 @@
+#pragma once
+
+#include "tegula/core/device.hpp"
+#include "tegula/gemm/config.hpp"
+#include "tegula/gemm/epilogue.hpp"
+#include "tegula/tile.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+/// out = alpha·sum + beta·out, rounded once to the 16-bit type T or left as float.
+///
+/// The usual case costs the matrix unit almost nothing. The sum is rounded into spare registers, the next tile's
+/// products start at once, and each step of k sends one piece out through shared memory and the copy engine.
+/// Any other case (a float result, a beta, an output that the engine cannot reach) is stored there and then.
+template <class T, GemmConfig config>
+class LinearEpilogue {
+  using Sum = GemmSum<config>;
+  using Rounded = RegisterTile<T, Sum::rows, Sum::cols, WarpGroup>;
+
+  /// 64 columns are 128 bytes: whole lines of the cache, under the widest swizzle.
+  using Deferred = Pieces<Rounded, 64>;
+  using Buffer = SharedTile<T, Deferred::Piece::rows, Deferred::Piece::cols>;
+  static constexpr int buffers = 2;
+
+ public:
+  /// Each warp has its own buffers, so no warp waits for another.
+  using Shared = SharedArray<SharedArray<Buffer, buffers>, config.consumers * WarpGroup::warps>;
+
+  struct Arguments {
+    Arguments(const GlobalView<T>& out, float alpha_value, float beta_value, Device device)
+        : narrow(out), alpha(alpha_value), beta(beta_value), deferred(beta == 0 && BulkView<Buffer>::can_move(out)) {
+      if (deferred) bulk = BulkView<Buffer>(out, device);
+    }
+
+    Arguments(const GlobalView<float>& out, float alpha_value, float beta_value, Device /*device*/)
+        : wide(out), alpha(alpha_value), beta(beta_value) {}
+
+    BulkView<Buffer> bulk;
+    GlobalView<T> narrow;
+    GlobalView<float> wide;
+    float alpha;
+    float beta;
+    bool deferred = false;
+  };
+
+  TEGULA_DEVICE LinearEpilogue(const Arguments& in, Shared shared, int warp) : in_(&in), buffers_(shared[warp]) {
+    if (in.deferred) prefetch(in.bulk);
+  }
+
+  TEGULA_DEVICE void operator()(const Sum& sum, Corner corner) {
+    send_rest();
+    if (!in_->deferred) {
+      if (in_->wide.data != nullptr) {
+        store_now(in_->wide, sum, corner);
+      } else {
+        store_now(in_->narrow, sum, corner);
+      }
+      // This tells the compiler that these registers were free meanwhile.
+      rounded_ = {};
+      return;
+    }
+    if (const float alpha = in_->alpha; alpha == 1) {
+      convert(rounded_, sum);
+    } else {
+      map(rounded_, sum, [=](float x) { return alpha * x; });
+    }
+    corner_ = corner;
+    next_ = 0;
+  }
+
+  TEGULA_DEVICE void advance() {
+    if (next_ < Deferred::count) send_next();
+  }
+
+  TEGULA_DEVICE void close() {
+    send_rest();
+    store_wait<Warp>();
+  }
+
+ private:
+  TEGULA_DEVICE void send_next() {
+    const Buffer buffer = buffers_[buffer_];
+    store_wait<Warp, buffers - 1>();
+    store(buffer, Deferred::get(rounded_, next_));
+    store_async<Warp>(in_->bulk, buffer, corner_ + Deferred::corner(next_));
+    buffer_ = buffer_ == buffers - 1 ? 0 : buffer_ + 1;
+    ++next_;
+  }
+
+  TEGULA_DEVICE void send_rest() {
+    TEGULA_ROLLED
+    while (next_ < Deferred::count) send_next();
+  }
+
+  template <class Out>
+  TEGULA_DEVICE void store_now(const GlobalView<Out>& out, const Sum& sum, Corner corner) const {
+    using Parts = Pieces<Sum, 32>;
+    const float alpha = in_->alpha;
+    const float beta = in_->beta;
+    TEGULA_ROLLED
+    for (int i = 0; i < Parts::count; ++i) {
+      RegisterTile<Out, Parts::Piece::rows, Parts::Piece::cols> result{};
+      if (beta != 0) load(result, out, corner + Parts::corner(i));
+      map(result, Parts::get(sum, i), result, [=](float x, float old) { return alpha * x + beta * old; });
+      store(out, result, corner + Parts::corner(i));
+    }
+  }
+
+  const Arguments* in_;
+  SharedArray<Buffer, buffers> buffers_;
+  Rounded rounded_{};
+  Corner corner_;
+  int next_ = Deferred::count;  ///< the first piece of `rounded_` that has not been sent
+  int buffer_ = 0;
+};
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

@@ -1,0 +1,99 @@
+#pragma once
+
+#include "tegula/gemm/config.hpp"
+#include "tegula/gemm/epilogue.hpp"
+#include "tegula/gemm/schedule.hpp"
+#include "tegula/tile.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+/// Hopper's product, a·bᵀ. One warp group feeds a ring of stages; the others multiply what has arrived. Blocks stay
+/// for tile after tile, and the blocks of a cluster fetch each operand tile once between them.
+template <class T, GemmConfig config, GemmEpilogue<GemmSum<config>> Epilogue>
+struct SpecializedGemm {
+  using Blocks = Cluster<config.cluster_rows, config.cluster_cols>;
+  using Sum = GemmSum<config>;
+  using ATile = SharedTile<T, config.rows, config.depth, config.a_order>;
+  using BTile = SharedTile<T, config.cols, config.depth, config.b_order>;
+
+  struct Stage {
+    ATile a;
+    BTile b;
+  };
+
+  using Stages = Ring<Stage, config.stages, config.consumers * WarpGroup::warps, Blocks::size>;
+
+  struct Shared {
+    typename Epilogue::Shared finish;
+    Stages ring;
+  };
+
+  struct Arguments {
+    BulkView<ATile, config.cluster_cols> a;
+    BulkView<BTile, config.cluster_rows> b;
+    typename Epilogue::Arguments finish;
+    TileSchedule<config> schedule;
+  };
+
+  static constexpr int threads = (config.consumers + 1) * WarpGroup::threads;
+  static constexpr int cluster = Blocks::size;
+  static constexpr bool starts_early = true;
+
+  // The warp groups share 504 registers a thread, in multiples of 8.
+  static constexpr int producer_registers = 40;
+  static constexpr int consumer_registers = 232;
+  static_assert(config.consumers == 2, "SpecializedGemm: the registers are divided for two consumers");
+
+  static TEGULA_DEVICE void run(const Arguments& in, Shared shared) {
+    prefetch(in.a);
+    prefetch(in.b);
+    shared.ring.open();
+    wait_for_earlier_launches();
+
+    if (WarpGroup::index() == config.consumers) {
+      shrink_registers<producer_registers>();
+      if (WarpGroup::is_leader()) produce(in, shared.ring);
+    } else {
+      grow_registers<consumer_registers>();
+      consume(in, shared.ring, Epilogue(in.finish, shared.finish, Warp::index()));
+    }
+  }
+
+  static TEGULA_DEVICE void produce(const Arguments& in, Stages ring) {
+    for (const auto work : in.schedule.of_this_block()) {
+      const Corner corner = work.corner();
+      TEGULA_ROLLED
+      for (int step = 0; step < work.steps(); ++step) {
+        const auto stage = ring.wait_empty();
+        load_async(stage.a, in.a, {corner.row, work.k(step)}, stage.filled, Blocks::same_row());
+        load_async(stage.b, in.b, {corner.col, work.k(step)}, stage.filled, Blocks::same_column());
+      }
+    }
+    ring.close();
+  }
+
+  static TEGULA_DEVICE void consume(const Arguments& in, Stages ring, Epilogue finish) {
+    const int consumer = WarpGroup::index();
+    for (const auto work : in.schedule.of_this_block()) {
+      Sum sum;
+      TEGULA_ROLLED
+      for (int step = 0; step < work.steps(); ++step) {
+        const auto stage = ring.wait_full();
+        mma_abt(sum, stage.a.template row_slice<Sum::rows>(consumer), stage.b, step == 0 ? Into::replace : Into::add);
+        // The product before this one is still reading its stage until here.
+        mma_wait<1>();
+        if (step > 0) ring.release();
+        finish.advance();
+      }
+      const Corner corner = work.corner() + Position{consumer * Sum::rows, 0};
+      mma_wait();
+      ring.release();
+      finish(sum, corner);
+    }
+    finish.close();
+  }
+};
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

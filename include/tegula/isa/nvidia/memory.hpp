@@ -1,0 +1,82 @@
+// Ordinary loads and stores. T is 2, 4, 8 or 16 bytes, at an address that is a multiple of its size.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "tegula/isa/target.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+namespace isa {
+
+/// The start of the block's shared memory, on a multiple of 1024 bytes.
+TEGULA_DEVICE SharedAddress shared_base() {
+  extern __shared__ __align__(1024) unsigned char tegula_shared_memory[];  // NOLINT(*-avoid-c-arrays)
+  return static_cast<SharedAddress>(__cvta_generic_to_shared(tegula_shared_memory));
+}
+
+/// The built-in type that moves `Bytes` in one instruction.
+template <int Bytes>
+using Bits =
+    std::conditional_t<Bytes == 2, std::uint16_t,
+                       std::conditional_t<Bytes == 4, std::uint32_t, std::conditional_t<Bytes == 8, uint2, uint4>>>;
+
+template <class To, class From>
+TEGULA_DEVICE To reinterpret(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+template <class T>
+TEGULA_DEVICE T load_global(const T* address, Site /*site*/) {
+  __builtin_assume(__isGlobal(address));
+  const Bits<sizeof(T)> bits = *reinterpret_cast<const Bits<sizeof(T)>*>(address);
+  return reinterpret<T>(bits);
+}
+
+template <class T>
+TEGULA_DEVICE void store_global(T* address, const T& value, Site /*site*/) {
+  __builtin_assume(__isGlobal(address));
+  *reinterpret_cast<Bits<sizeof(T)>*>(address) = reinterpret<Bits<sizeof(T)>>(value);
+}
+
+template <class T>
+TEGULA_DEVICE T load_shared(SharedAddress address, Site /*site*/) {
+  Bits<sizeof(T)> v;
+  if constexpr (sizeof(T) == 2) {
+    asm volatile("ld.shared.b16 %0, [%1];" : "=h"(v) : "r"(address) : "memory");
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("ld.shared.b32 %0, [%1];" : "=r"(v) : "r"(address) : "memory");
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile("ld.shared.v2.b32 {%0, %1}, [%2];" : "=r"(v.x), "=r"(v.y) : "r"(address) : "memory");
+  } else {
+    asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "r"(address)
+                 : "memory");
+  }
+  return reinterpret<T>(v);
+}
+
+template <class T>
+TEGULA_DEVICE void store_shared(SharedAddress address, const T& value, Site /*site*/) {
+  const auto v = reinterpret<Bits<sizeof(T)>>(value);
+  if constexpr (sizeof(T) == 2) {
+    asm volatile("st.shared.b16 [%0], %1;" ::"r"(address), "h"(v) : "memory");
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("st.shared.b32 [%0], %1;" ::"r"(address), "r"(v) : "memory");
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(address), "r"(v.x), "r"(v.y) : "memory");
+  } else {
+    asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w)
+                 : "memory");
+  }
+}
+
+}  // namespace isa
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

@@ -1,0 +1,39 @@
+// The twins of nvidia/memory.hpp.
+#pragma once
+
+#include "tegula/isa/target.hpp"
+#include "tegula/sim/thread.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+namespace isa {
+
+inline SharedAddress shared_base() { return sim::shared_base; }
+
+template <class T>
+T load_global(const T* address, Site site) {
+  T value{};
+  sim::read_global(&value, address, sizeof(T), site);
+  return value;
+}
+
+template <class T>
+void store_global(T* address, const T& value, Site site) {
+  sim::write_global(address, &value, sizeof(T), site);
+}
+
+template <class T>
+T load_shared(SharedAddress address, Site site) {
+  T value{};
+  sim::read_shared(&value, address, sizeof(T), site);
+  return value;
+}
+
+template <class T>
+void store_shared(SharedAddress address, const T& value, Site site) {
+  sim::write_shared(address, &value, sizeof(T), site);
+}
+
+}  // namespace isa
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

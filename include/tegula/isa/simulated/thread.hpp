@@ -1,0 +1,35 @@
+// The twins of nvidia/thread.hpp.
+#pragma once
+
+#include "tegula/core/device.hpp"
+#include "tegula/isa/target.hpp"
+#include "tegula/sim/thread.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+namespace isa {
+
+inline unsigned thread_index() { return sim::place().thread; }
+inline Grid block_index() { return sim::place().block; }
+inline Grid grid_size() { return sim::place().grid; }
+inline unsigned uniform(unsigned value) { return value; }
+inline bool elect_lane() { return thread_index() % Facts::lanes == 0; }
+
+inline void sync_warp(Site site) { sim::sync_warp(site); }
+inline void sync_block(Site site) { sim::sync_block(site); }
+inline void sync_named(int barrier, int threads, Site site) { sim::sync_named(barrier, threads, site); }
+inline void sync_cluster(Site site) { sim::sync_cluster(site); }
+
+// A simulated thread's registers are its stack.
+template <int Count>
+void shrink_registers() {}
+template <int Count>
+void grow_registers() {}
+
+// Simulated launches run one after another.
+inline void wait_for_earlier_launches(Site /*site*/) {}
+inline void admit_next_launch() {}
+
+}  // namespace isa
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

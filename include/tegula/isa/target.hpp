@@ -1,0 +1,91 @@
+// What a kernel file is being compiled for. The build defines one TEGULA_TARGET_*; a GPU's compiler then makes that
+// target's code, and the host's compiler makes its simulated twin.
+//
+// All that depends on the target lives in `inline namespace TEGULA_TARGET`. Without that, the linker would merge one
+// target's inline functions with another's, and 64-lane code would silently call the 32-lane copy.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "tegula/core/device.hpp"
+#include "tegula/layout/fragment.hpp"
+
+#ifdef __CUDACC__
+#define TEGULA_ON_GPU 1
+#define TEGULA_DEVICE __device__ __forceinline__
+#define TEGULA_UNROLL _Pragma("unroll")
+#define TEGULA_ROLLED _Pragma("unroll 1")
+#else
+#include "tegula/sim/site.hpp"
+#define TEGULA_ON_GPU 0
+#define TEGULA_DEVICE inline
+#define TEGULA_UNROLL
+#define TEGULA_ROLLED
+#endif
+
+#if defined(TEGULA_TARGET_SM90) && TEGULA_ON_GPU
+#define TEGULA_TARGET sm90
+#define TEGULA_TARGET_FACTS Sm90Facts
+#elif defined(TEGULA_TARGET_SM90)
+#define TEGULA_TARGET sim_sm90
+#define TEGULA_TARGET_FACTS Sm90Facts
+#elif defined(TEGULA_TARGET_GFX942) && !TEGULA_ON_GPU
+#define TEGULA_TARGET sim_gfx942
+#define TEGULA_TARGET_FACTS Gfx942Facts
+#else
+#error "A kernel file needs a target: build it with tegula_add_kernels, or define TEGULA_TARGET_SM90"
+#endif
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+namespace isa {
+
+struct Sm90Facts {
+  using Fragment = tegula::detail::NvidiaFragment;
+  static constexpr Target id = Target::sm90;
+  static constexpr int lanes = 32;
+  static constexpr int shared_bytes = 227 * 1024;
+  static constexpr bool moves_matrices = true;   ///< ldmatrix and stmatrix
+  static constexpr bool is_asynchronous = true;  ///< mbarrier, bulk copies, clusters and wgmma
+};
+
+struct Gfx942Facts {
+  using Fragment = tegula::detail::CdnaFragment;
+  static constexpr Target id = Target::gfx942;
+  static constexpr int lanes = 64;
+  static constexpr int shared_bytes = 64 * 1024;
+  static constexpr bool moves_matrices = false;
+  static constexpr bool is_asynchronous = false;
+};
+
+using Facts = TEGULA_TARGET_FACTS;
+
+/// `Facts`, for a template to assert on only when it is used.
+template <class Parameter>
+struct FactsFor : Facts {};
+
+/// A byte of the block's shared memory.
+using SharedAddress = std::uint32_t;
+
+/// Neighbouring elements that one instruction moves.
+template <class T, int Count>
+struct alignas(sizeof(T) * Count) Run {
+  T values[Count];  // NOLINT(*-avoid-c-arrays)
+};
+
+/// The registers of one lane that hold four 8×8 matrices of 16-bit elements.
+using Matrices = std::array<std::uint32_t, 4>;
+
+}  // namespace isa
+
+/// The line of the kernel that an operation was called from. Every operation takes one as its last, defaulted argument
+/// and passes it on, so that the simulator can name it. It is empty on a GPU.
+#if TEGULA_ON_GPU
+struct Site {};
+#else
+using Site = sim::Site;
+#endif
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

@@ -1,0 +1,44 @@
+// What every simulated thread can do. These act on the thread that is running, and only `isa` calls them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "tegula/core/device.hpp"
+#include "tegula/sim/site.hpp"
+
+namespace tegula::sim {
+
+struct Place {
+  unsigned thread = 0;  ///< within its block
+  unsigned rank = 0;    ///< of its block within the cluster
+  Grid block;
+  Grid grid;
+};
+
+const Place& place();
+
+/// Not 0, so that an address which forgot its base is caught.
+inline constexpr std::uint32_t shared_base = 1024;
+
+void read_shared(void* to, std::uint32_t address, std::size_t bytes, Site site);
+void write_shared(std::uint32_t address, const void* from, std::size_t bytes, Site site);
+void read_global(void* to, const void* address, std::size_t bytes, Site site);
+void write_global(void* address, const void* from, std::size_t bytes, Site site);
+
+void sync_warp(Site site);
+void sync_block(Site site);
+void sync_named(int barrier, int threads, Site site);
+void sync_cluster(Site site);
+
+const void* exchange_bytes(const void* mine, std::size_t bytes, Site site);
+
+/// Waits for the warp, and gives every lane's value, by lane. They last until this lane's next exchange.
+template <class T>
+const T* exchange(const T& mine, Site site) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  return static_cast<const T*>(exchange_bytes(&mine, sizeof(T), site));
+}
+
+}  // namespace tegula::sim

@@ -1,0 +1,18 @@
+/// The tile primitives that kernels are written in. A file that includes this is compiled once for each target.
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "tegula/formats/element.hpp"
+#include "tegula/tile/bulk_copy.hpp"
+#include "tegula/tile/cluster.hpp"
+#include "tegula/tile/global_view.hpp"
+#include "tegula/tile/group.hpp"
+#include "tegula/tile/kernel.hpp"
+#include "tegula/tile/load_store.hpp"
+#include "tegula/tile/mma.hpp"
+#include "tegula/tile/register_ops.hpp"
+#include "tegula/tile/register_tile.hpp"
+#include "tegula/tile/ring.hpp"
+#include "tegula/tile/shared_storage.hpp"
+#include "tegula/tile/shared_tile.hpp"
+// IWYU pragma: end_exports

@@ -1,0 +1,169 @@
+// The asynchronous forms of load and store: one thread hands a whole tile to the copy engine.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <numeric>
+#include <type_traits>
+
+#include "tegula/core/device.hpp"
+#include "tegula/core/error.hpp"
+#include "tegula/core/integers.hpp"
+#include "tegula/core/tensor_map.hpp"
+#include "tegula/isa/isa.hpp"
+#include "tegula/tile/cluster.hpp"
+#include "tegula/tile/global_view.hpp"
+#include "tegula/tile/shared_tile.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+/// What a load signals when its bytes have landed. A `Ring` hands them out.
+struct Arrival {
+  isa::SharedAddress barrier = 0;
+};
+
+/// A global view that the copy engine moves as tiles of type `Tile`, each fetched in `Parts` by as many blocks. It is
+/// made on the host, and must reach the kernel among its arguments and be used there by reference.
+template <AnySharedTile Tile, int Parts = 1>
+class BulkView {
+  static constexpr int element_bytes = sizeof(typename Tile::Element);
+  static constexpr int line_bytes = Tile::layout().line_bytes;
+
+  // One copy moves a box: a panel, or some of a panel's lines where there are too few panels to go round.
+  static constexpr int box_length = line_bytes / element_bytes;
+  static constexpr int panels = Tile::line_length / box_length;
+  static constexpr int boxes_in_panel = panels > 0 ? Parts / std::gcd(panels, Parts) : 1;
+  static constexpr int box_lines = Tile::lines / boxes_in_panel;
+
+  static_assert(isa::FactsFor<Tile>::is_asynchronous, "BulkView: this target has no bulk copy engine");
+  static_assert(panels > 0 && Tile::layout().swizzle == Swizzle::for_lines_of(line_bytes),
+                "BulkView: the tile must be whole panels, under the hardware's own swizzle");
+  static_assert(Tile::lines % (8 * boxes_in_panel) == 0 && box_lines <= 256,
+                "BulkView: each block's part of the tile must be a multiple of 8 lines, and at most 256");
+
+ public:
+  static constexpr int boxes_in_part = panels * boxes_in_panel / Parts;
+
+  /// A view that is never used.
+  BulkView() = default;
+
+  /// Throws unless `can_move(view)`.
+  template <class T>
+  BulkView(const GlobalView<T>& view, Device device) {
+    if (!is_contiguous(view)) {
+      tegula::detail::fail(Error::Kind::unsupported, "BulkView: the view must be contiguous along the tile's lines");
+    }
+    map_ = tegula::detail::encode(spec_of(view), device);
+  }
+
+  /// The engine needs lines that are contiguous and begin on multiples of 16 bytes, and fewer than 2³¹ of them.
+  template <class T>
+  static bool can_move(const GlobalView<T>& view) {
+    return is_contiguous(view) && spec_of(view).flaw() == nullptr;
+  }
+
+  [[nodiscard]] constexpr const isa::TensorMap& map() const { return map_; }
+
+  /// Calls `visit(address, element, line)` for each box of one part of a tile.
+  template <class Visitor>
+  static TEGULA_DEVICE void each_box(const Tile& tile, Corner at, int part, const Visitor& visit) {
+    const Position corner = oriented({static_cast<int>(at.row), static_cast<int>(at.col)}, Tile::order);
+    TEGULA_UNROLL
+    for (int i = 0; i < boxes_in_part; ++i) {
+      const unsigned box = part * boxes_in_part + i;
+      const Position first{static_cast<int>(box % boxes_in_panel * box_lines),
+                           static_cast<int>(box / boxes_in_panel * box_length)};
+      visit(tile.address() + Tile::offset_of(oriented(first, Tile::order)), corner.col + first.col,
+            corner.row + first.row);
+    }
+  }
+
+ private:
+  template <class T>
+  static GlobalView<T> by_lines(const GlobalView<T>& view) {
+    static_assert(std::same_as<std::remove_const_t<T>, typename Tile::Element>,
+                  "BulkView: the view and the tile must have one element type");
+    return Tile::order == Order::row_major ? view : transposed(view);
+  }
+
+  template <class T>
+  static bool is_contiguous(const GlobalView<T>& view) {
+    return by_lines(view).col_stride == 1 || by_lines(view).cols == 1;
+  }
+
+  template <class T>
+  static tegula::detail::TensorMapSpec spec_of(const GlobalView<T>& view) {
+    const GlobalView<T> lines = by_lines(view);
+    return {
+        .address = const_cast<typename Tile::Element*>(view.data),  // NOLINT(*-const-cast): maps have no const
+        .length = lines.cols,
+        .lines = lines.rows,
+        // A single line has no stride of its own.
+        .stride_bytes = lines.rows == 1 ? round_up(lines.cols * element_bytes, 16) : lines.row_stride * element_bytes,
+        .element_bytes = element_bytes,
+        .box_length = box_length,
+        .box_lines = box_lines,
+        .swizzle_bytes = line_bytes > 16 ? line_bytes : 0};
+  }
+
+  isa::TensorMap map_{};
+};
+
+/// Starts to fetch the view's description, so that the first copy does not wait for it.
+template <class Tile, int Parts>
+TEGULA_DEVICE void prefetch(const BulkView<Tile, Parts>& view) {
+  isa::prefetch_tensor_map(view.map());
+}
+
+/// One thread in each of the sharing blocks starts to load its part of a tile, into all of them.
+template <class Tile, class ViewTile, int Parts, int Count = 1>
+TEGULA_DEVICE void load_async(const Tile& tile, const BulkView<ViewTile, Parts>& view, Corner at, Arrival arrival,
+                              Sharers<Count> sharers = {}, Site site = {}) {
+  if constexpr (!std::same_as<Tile, ViewTile>) {
+    static_assert(sizeof(Tile) == 0, "load_async: the view was made for another type of tile");
+  } else {
+    static_assert(Parts == Count, "load_async: the view must be cut into as many parts as blocks share the tile");
+    view.each_box(tile, at, sharers.index, [&](isa::SharedAddress to, int element, int line) {
+      if constexpr (Count == 1) {
+        isa::bulk_load(to, view.map(), element, line, arrival.barrier, site);
+      } else {
+        isa::bulk_multicast(to, view.map(), element, line, arrival.barrier, sharers.blocks, site);
+      }
+    });
+  }
+}
+
+/// Makes what the threads of `Group` stored in shared memory visible to `store_async` and to a warp group's products,
+/// which do not go the way of ordinary loads. All the threads call it, and it waits for them.
+template <class Group>
+TEGULA_DEVICE void publish(Site site = {}) {
+  isa::fence_async_proxy(site);
+  Group::sync(site);
+}
+
+/// Starts to store a tile that the threads of `Group` have just written. All of them call it. The tile is in use until
+/// `store_wait` says otherwise, and the block must not end before that.
+template <class Group, class Tile, class ViewTile>
+TEGULA_DEVICE void store_async(const BulkView<ViewTile>& view, const Tile& tile, Corner at, Site site = {}) {
+  if constexpr (!std::same_as<Tile, ViewTile>) {
+    static_assert(sizeof(Tile) == 0, "store_async: the view was made for another type of tile");
+  } else {
+    publish<Group>(site);
+    if (!Group::is_leader()) return;
+    view.each_box(tile, at, 0, [&](isa::SharedAddress from, int element, int line) {
+      isa::bulk_store(view.map(), element, line, from, site);
+    });
+    isa::bulk_commit(site);
+  }
+}
+
+/// Waits until all but the last `Pending` of the group's `store_async`s have read their tiles. All its threads call it.
+template <class Group, int Pending = 0>
+TEGULA_DEVICE void store_wait(Site site = {}) {
+  if (Group::is_leader()) isa::bulk_wait_read<Pending>(site);
+  Group::sync(site);
+}
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

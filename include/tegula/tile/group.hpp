@@ -1,0 +1,71 @@
+// The threads that work on a tile together.
+#pragma once
+
+#include "tegula/core/device.hpp"
+#include "tegula/isa/isa.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+/// 32 on NVIDIA, 64 on AMD.
+inline constexpr int warp_lanes = isa::Facts::lanes;
+
+/// `Count` neighbouring warps. A block is cut into such groups from its first warp on.
+template <int Count>
+struct Warps {
+  static constexpr int warps = Count;
+  static constexpr int threads = Count * warp_lanes;
+
+  /// Which of the block's groups this is. All its lanes must ask together.
+  static TEGULA_DEVICE int index() { return static_cast<int>(isa::uniform(isa::thread_index() / threads)); }
+
+  /// This thread within the group.
+  static TEGULA_DEVICE unsigned thread() { return isa::thread_index() % threads; }
+
+  /// This warp within the group.
+  static TEGULA_DEVICE int warp() { return Count == 1 ? 0 : static_cast<int>(isa::uniform(thread() / warp_lanes)); }
+
+  /// True in one of the group's threads, the same each time. All must ask together.
+  static TEGULA_DEVICE bool is_leader() { return warp() == 0 && isa::elect_lane(); }
+
+  /// Waits for the group, and orders its accesses to memory.
+  static TEGULA_DEVICE void sync(Site site = {}) {
+    if constexpr (Count == 1) {
+      isa::sync_warp(site);
+    } else {
+      isa::sync_named(1 + index(), threads, site);
+    }
+  }
+};
+
+using Warp = Warps<1>;
+using WarpGroup = Warps<4>;
+
+TEGULA_DEVICE Grid block_index() { return isa::block_index(); }
+TEGULA_DEVICE Grid grid_size() { return isa::grid_size(); }
+
+/// Waits for the block, and orders its accesses to memory.
+TEGULA_DEVICE void sync_block(Site site = {}) { isa::sync_block(site); }
+
+/// The whole warp group keeps `Count` registers a thread, and leaves the rest to the others.
+template <int Count>
+TEGULA_DEVICE void shrink_registers() {
+  isa::shrink_registers<Count>();
+}
+
+/// The whole warp group goes up to `Count` registers a thread, once others have left that many.
+template <int Count>
+TEGULA_DEVICE void grow_registers() {
+  isa::grow_registers<Count>();
+}
+
+/// A kernel that `starts_early` calls this in every thread before it touches global memory. What comes before it runs
+/// beside the end of the launch before, and the next launch may do likewise.
+TEGULA_DEVICE void wait_for_earlier_launches(Site site = {}) {
+  isa::wait_for_earlier_launches(site);
+  // Only now: the next launch may take for granted that all before this one have ended.
+  isa::admit_next_launch();
+}
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

@@ -1,0 +1,73 @@
+// A kernel is a struct:
+//
+//   struct Scale {
+//     struct Arguments { ... };            // trivially copyable
+//     struct Shared { ... };               // handles: see shared_storage.hpp
+//     static constexpr int threads = 128;  // and, if it wants them, `cluster` and `starts_early`
+//     static TEGULA_DEVICE void run(const Arguments& in, Shared shared);
+//   };
+//   TEGULA_KERNEL(scale, Scale);
+//
+// For a GPU, `TEGULA_KERNEL` makes the entry point. For the host it makes the `Kernel` of that name, which describes
+// the GPU's code and holds the simulated twin.
+#pragma once
+
+#include "tegula/isa/isa.hpp"
+#include "tegula/tile/shared_storage.hpp"
+
+#if !TEGULA_ON_GPU
+#include "tegula/core/launch.hpp"
+#endif
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+namespace tile_detail {
+
+template <class Body>
+TEGULA_DEVICE void enter(const typename Body::Arguments& arguments) {
+  using Shared = typename Body::Shared;
+  static_assert(shared_bytes<Shared> <= isa::Facts::shared_bytes,
+                "kernel: its shared storage is more than a block has");
+  static_assert(Body::threads % isa::Facts::lanes == 0 && Body::threads <= 1024,
+                "kernel: its threads must be whole warps, and at most 1024");
+  Body::run(arguments, shared_at<Shared>(isa::shared_base()));
+}
+
+#if !TEGULA_ON_GPU
+template <class Body>
+constexpr Kernel describe_kernel(const char* name, const void* image) {
+  Kernel kernel{.name = name,
+                .target = isa::Facts::id,
+                .threads = Body::threads,
+                .shared_bytes = shared_bytes<typename Body::Shared>,
+                .image = image,
+                .host_entry = [](const void* in) { enter<Body>(*static_cast<const typename Body::Arguments*>(in)); }};
+  if constexpr (requires { Body::cluster; }) kernel.cluster = Body::cluster;
+  if constexpr (requires { Body::starts_early; }) kernel.starts_early = Body::starts_early;
+  return kernel;
+}
+#endif
+
+}  // namespace tile_detail
+}  // namespace TEGULA_TARGET
+}  // namespace tegula
+
+// The build names the array that holds this file's GPU code, if it made any.
+#if TEGULA_ON_GPU
+#elif defined(TEGULA_IMAGE)
+extern "C" const unsigned char TEGULA_IMAGE[];  // NOLINT(*-avoid-c-arrays)
+#else
+#define TEGULA_IMAGE nullptr
+#endif
+
+#if TEGULA_ON_GPU
+#define TEGULA_KERNEL(name, ...)                                          \
+  extern "C" __global__ void __launch_bounds__((__VA_ARGS__::threads), 1) \
+      name(const __grid_constant__ __VA_ARGS__::Arguments arguments) {    \
+    ::tegula::tile_detail::enter<__VA_ARGS__>(arguments);                 \
+  }                                                                       \
+  static_assert(true)
+#else
+#define TEGULA_KERNEL(name, ...) \
+  constexpr ::tegula::Kernel name = ::tegula::tile_detail::describe_kernel<__VA_ARGS__>(#name, TEGULA_IMAGE)
+#endif

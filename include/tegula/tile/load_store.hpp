@@ -1,0 +1,181 @@
+// Moving tiles between global memory, shared memory and registers. The destination comes first.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "tegula/core/integers.hpp"
+#include "tegula/isa/isa.hpp"
+#include "tegula/tile/global_view.hpp"
+#include "tegula/tile/group.hpp"
+#include "tegula/tile/register_tile.hpp"
+#include "tegula/tile/shared_tile.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+namespace tile_detail {
+
+/// Whether two sides hold one type. If not, it is the only error that the caller sees.
+template <class A, class B>
+constexpr bool check_elements() {
+  constexpr bool same = std::same_as<typename A::Element, typename B::Element>;
+  static_assert(same, "load, store: both sides must have one element type; convert in registers");
+  return same;
+}
+
+template <class Registers, class Shared>
+constexpr bool check_tiles() {
+  constexpr bool same = Registers::rows == Shared::rows && Registers::cols == Shared::cols;
+  static_assert(same, "load, store: the register tile and the shared tile must have one shape; take a slice");
+  return same && check_elements<Registers, Shared>();
+}
+
+template <class T>
+constexpr bool check_writable() {
+  static_assert(!std::is_const_v<T>, "store: the global view is read-only");
+  return !std::is_const_v<T>;
+}
+
+/// A shared tile as 16-byte chunks, dealt to a group's threads so that neighbours take neighbours.
+template <class Tile, class Group>
+struct Chunks {
+  static constexpr int length = 16 / sizeof(typename Tile::Element);
+  static constexpr int in_line = Tile::line_length / length;
+  static constexpr int count = Tile::lines * in_line;
+  static constexpr int rounds = ceil_div(count, Group::threads);
+  using Values = isa::Run<typename Tile::Element, length>;
+
+  /// Calls `visit(round, position)` for each of this thread's chunks.
+  template <class Visitor>
+  static TEGULA_DEVICE void each(const Visitor& visit) {
+    TEGULA_UNROLL
+    for (int round = 0; round < rounds; ++round) {
+      const unsigned chunk = round * Group::threads + Group::thread();
+      const Position at{static_cast<int>(chunk / in_line), static_cast<int>(chunk % in_line * length)};
+      if (count % Group::threads == 0 || chunk < count) visit(round, oriented(at, Tile::order));
+    }
+  }
+};
+
+template <class Registers>
+inline constexpr bool moves_as_matrices = isa::Facts::moves_matrices && Registers::per_word == 2;
+
+/// Calls `visit(words, address)` for each fragment, with the line of the shared tile that this lane gives to `ldmatrix`
+/// or `stmatrix`. A fragment's four 8×8 matrices go down, then across.
+template <class Registers, class Shared, class Visitor>
+TEGULA_DEVICE void each_matrix_line(Registers& tile, const Shared& shared, const Visitor& visit) {
+  const int lane = static_cast<int>(Warp::thread());
+  const Position line =
+      oriented({lane / 8 % 2 * 8, lane / 16 * 8}, Registers::order) + oriented({lane % 8, 0}, Shared::order);
+  TEGULA_UNROLL
+  for (int i = 0; i < Registers::bands * Registers::across; ++i) {
+    const int band = i / Registers::across;
+    const int col = i % Registers::across;
+    visit(tile.fragment(band, col), shared.address_of(Registers::fragment_corner(band, col) + line));
+  }
+}
+
+}  // namespace tile_detail
+
+/// The threads of `Group` copy a tile in together. They must meet at a barrier before any of them reads it.
+template <class Group, AnySharedTile Tile, class T>
+TEGULA_DEVICE void load(const Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
+  if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>()) {
+    using Chunks = tile_detail::Chunks<Tile, Group>;
+    // Every load is issued before the first store waits for one.
+    typename Chunks::Values chunks[Chunks::rounds];  // NOLINT(*-avoid-c-arrays)
+    Chunks::each([&](int round, Position chunk) {
+      chunks[round] = tile_detail::GlobalRun<T, Chunks::length, Tile::order>(view, at + chunk).load(site);
+    });
+    Chunks::each([&](int round, Position chunk) { isa::store_shared(tile.address_of(chunk), chunks[round], site); });
+  }
+}
+
+/// The threads of `Group` copy a tile out together.
+template <class Group, class T, AnySharedTile Tile>
+TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at, Site site = {}) {
+  if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>() && tile_detail::check_writable<T>()) {
+    using Chunks = tile_detail::Chunks<Tile, Group>;
+    Chunks::each([&](int /*round*/, Position chunk) {
+      tile_detail::GlobalRun<T, Chunks::length, Tile::order>(view, at + chunk)
+          .store(isa::load_shared<typename Chunks::Values>(tile.address_of(chunk), site), site);
+    });
+  }
+}
+
+template <AnyRegisterTile Tile, class T>
+TEGULA_DEVICE void load(Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
+  if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>()) {
+    using Run = tile_detail::GlobalRun<T, Tile::Fragment::run, Tile::order>;
+    TEGULA_UNROLL
+    for (int i = 0; i < Tile::elements; i += Tile::Fragment::run) {
+      tile.set_run(i, Run(view, at + Tile::position(i)).load(site), site);
+    }
+  }
+}
+
+template <class T, AnyRegisterTile Tile>
+TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at, Site site = {}) {
+  if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>() && tile_detail::check_writable<T>()) {
+    using Run = tile_detail::GlobalRun<T, Tile::Fragment::run, Tile::order>;
+    TEGULA_UNROLL
+    for (int i = 0; i < Tile::elements; i += Tile::Fragment::run) {
+      Run(view, at + Tile::position(i)).store(tile.get_run(i, site), site);
+    }
+  }
+}
+
+/// The two tiles may differ in order.
+template <AnyRegisterTile Tile, AnySharedTile Shared>
+TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
+  using T = typename Tile::Element;
+  using Run = isa::Run<T, Tile::Fragment::run>;
+  if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
+    return;
+  } else if constexpr (tile_detail::moves_as_matrices<Tile>) {
+    tile_detail::each_matrix_line(tile, shared, [&](std::uint32_t* words, isa::SharedAddress line) {
+      const isa::Matrices matrices = isa::load_matrices<Tile::order != Shared::order>(line, site);
+      TEGULA_UNROLL
+      for (int i = 0; i < 4; ++i) words[i] = matrices[i];
+    });
+  } else {
+    TEGULA_UNROLL
+    for (int i = 0; i < Tile::elements; i += Tile::Fragment::run) {
+      Run run{};
+      if constexpr (Tile::order == Shared::order) {
+        run = isa::load_shared<Run>(shared.address_of(Tile::position(i)), site);
+      } else {
+        TEGULA_UNROLL
+        for (int j = 0; j < Tile::Fragment::run; ++j) {
+          run.values[j] = isa::load_shared<T>(shared.address_of(Tile::position(i + j)), site);
+        }
+      }
+      tile.set_run(i, run, site);
+    }
+  }
+}
+
+/// The two tiles may differ in order.
+template <AnySharedTile Shared, AnyRegisterTile Tile>
+TEGULA_DEVICE void store(const Shared& shared, const Tile& tile, Site site = {}) {
+  if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
+    return;
+  } else if constexpr (tile_detail::moves_as_matrices<Tile>) {
+    tile_detail::each_matrix_line(tile, shared, [&](const std::uint32_t* words, isa::SharedAddress line) {
+      isa::store_matrices<Tile::order != Shared::order>(line, {words[0], words[1], words[2], words[3]}, site);
+    });
+  } else if constexpr (Tile::order == Shared::order) {
+    TEGULA_UNROLL
+    for (int i = 0; i < Tile::elements; i += Tile::Fragment::run) {
+      isa::store_shared(shared.address_of(Tile::position(i)), tile.get_run(i, site), site);
+    }
+  } else {
+    TEGULA_UNROLL
+    for (int i = 0; i < Tile::elements; ++i)
+      isa::store_shared(shared.address_of(Tile::position(i)), tile.get(i, site), site);
+  }
+}
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

@@ -1,0 +1,132 @@
+// Products of tiles, accumulated in float.
+//
+// A warp multiplies register tiles, and is done when the call returns. A warp group multiplies shared tiles, of either
+// order, and only starts: until `mma_wait`, neither the operands nor the sum may be touched.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+#include "tegula/isa/isa.hpp"
+#include "tegula/layout/matrix_descriptor.hpp"
+#include "tegula/tile/group.hpp"
+#include "tegula/tile/register_ops.hpp"
+#include "tegula/tile/register_tile.hpp"
+#include "tegula/tile/shared_tile.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+/// Whether a product is added to the sum or takes its place. Replacing saves filling the sum with zeros first.
+enum class Into : bool { replace, add };
+
+namespace tile_detail {
+
+/// Whether sum = a·bᵀ is a product that the target has. If not, the first reason is the only error.
+template <class Sum, class A, class B>
+constexpr bool check_product() {
+  using T = typename A::Element;
+  constexpr bool by_warp = AnyRegisterTile<A> && AnyRegisterTile<B> && Sum::Group::warps == 1;
+  constexpr bool by_group = AnySharedTile<A> && AnySharedTile<B> && std::same_as<typename Sum::Group, WarpGroup>;
+  if constexpr (!std::same_as<typename Sum::Element, float> || Sum::order != Order::row_major) {
+    static_assert(sizeof(Sum) == 0, "mma: the sum must be a row-major register tile of float");
+  } else if constexpr (!std::same_as<T, typename B::Element> || sizeof(T) != 2) {
+    static_assert(sizeof(Sum) == 0, "mma: A and B must both be bf16 or both be fp16");
+  } else if constexpr (A::cols != B::cols) {
+    static_assert(A::cols == B::cols, "mma: A and B must have the same depth, k");
+  } else if constexpr (Sum::rows != A::rows) {
+    static_assert(Sum::rows == A::rows, "mma: the sum's rows must equal A's m");
+  } else if constexpr (Sum::cols != B::rows) {
+    static_assert(Sum::cols == B::rows, "mma: the sum's columns must equal B's n");
+  } else if constexpr (!by_warp && !by_group) {
+    static_assert(sizeof(Sum) == 0, "mma: a warp multiplies register tiles, and a warp group multiplies shared tiles");
+  } else if constexpr (by_warp && (A::order != Order::row_major || B::order != Order::row_major)) {
+    static_assert(
+        sizeof(Sum) == 0,
+        "mma: a register operand's order must run along k: row-major where k counts its columns, else column-major");
+  } else if constexpr (by_group && !isa::Facts::is_asynchronous) {
+    static_assert(sizeof(Sum) == 0, "mma: this target cannot multiply shared tiles; load them into registers");
+  } else if constexpr (by_group && (Sum::cols % 32 != 0 || Sum::cols > 256 || A::cols % 16 != 0)) {
+    static_assert(sizeof(Sum) == 0,
+                  "mma: a warp group needs n to be a multiple of 32 up to 256, and k a multiple of 16");
+  } else {
+    return true;
+  }
+  return false;
+}
+
+template <class Sum, class A, class B>
+TEGULA_DEVICE void warp_product(Sum& sum, const A& a, const B& b, Into into, Site site) {
+  if (into == Into::replace) fill(sum, 0, site);
+  TEGULA_UNROLL
+  for (int k = 0; k < A::across; ++k) {
+    TEGULA_UNROLL
+    for (int i = 0; i < Sum::bands * Sum::across; ++i) {
+      const int row = i / Sum::across;
+      const int col = i % Sum::across;
+      isa::mma<typename A::Element>(sum.fragment(row, col), a.fragment(row, k), b.fragment(col, k), site);
+    }
+  }
+}
+
+/// The descriptor of the part of a shared tile that begins at `first`.
+template <class Tile>
+TEGULA_DEVICE std::uint64_t describe(const Tile& tile, Position first) {
+  using tegula::detail::MatrixDescriptor;
+  constexpr SharedLayout layout = Tile::layout();
+  static_assert(layout.line_bytes >= 32 && layout.swizzle == Swizzle::for_lines_of(layout.line_bytes),
+                "mma: a shared operand needs the hardware's own swizzle, on lines of 32, 64 or 128 bytes");
+  constexpr std::uint32_t panel_bytes = layout.panel_bytes;
+  constexpr std::uint32_t eight_lines = 8 * layout.line_bytes;
+  const MatrixDescriptor whole{tile.address(), panel_bytes, eight_lines, layout.line_bytes};
+  return MatrixDescriptor::advance(whole.encode(), Tile::offset_of(first));
+}
+
+template <class Sum, class A, class B>
+TEGULA_DEVICE void warp_group_product(Sum& sum, const A& a, const B& b, Into into, Site site) {
+  isa::wgmma_fence(site);
+  TEGULA_UNROLL
+  for (int k = 0; k < A::cols; k += 16) {
+    TEGULA_UNROLL
+    for (int band = 0; band < Sum::bands; ++band) {
+      isa::wgmma<typename A::Element, Sum::cols, A::order == Order::col_major, B::order == Order::col_major>(
+          sum.fragment(band, 0), describe(a, {64 * band, k}), describe(b, {0, k}), k > 0 || into == Into::add, site);
+    }
+  }
+  isa::wgmma_commit(site);
+}
+
+}  // namespace tile_detail
+
+/// sum += a·bᵀ, for a m×k and b n×k.
+template <AnyRegisterTile Sum, class A, class B>
+TEGULA_DEVICE void mma_abt(Sum& sum, const A& a, const B& b, Into into = Into::add, Site site = {}) {
+  if constexpr (!tile_detail::check_product<Sum, A, B>()) {
+    return;
+  } else if constexpr (AnySharedTile<A>) {
+    tile_detail::warp_group_product(sum, a, b, into, site);
+  } else {
+    tile_detail::warp_product(sum, a, b, into, site);
+  }
+}
+
+/// sum += a·b, for a m×k and b k×n.
+template <AnyRegisterTile Sum, class A, class B>
+TEGULA_DEVICE void mma_ab(Sum& sum, const A& a, const B& b, Into into = Into::add, Site site = {}) {
+  mma_abt(sum, a, transposed(b), into, site);
+}
+
+/// sum += aᵀ·b, for a k×m and b k×n.
+template <AnyRegisterTile Sum, class A, class B>
+TEGULA_DEVICE void mma_atb(Sum& sum, const A& a, const B& b, Into into = Into::add, Site site = {}) {
+  mma_abt(sum, transposed(a), transposed(b), into, site);
+}
+
+/// Waits until all but the last `Pending` of the warp group's products are done.
+template <int Pending = 0>
+TEGULA_DEVICE void mma_wait(Site site = {}) {
+  isa::wgmma_wait<Pending>(site);
+}
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

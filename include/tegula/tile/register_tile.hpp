@@ -1,0 +1,117 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "tegula/formats/half.hpp"
+#include "tegula/isa/isa.hpp"
+#include "tegula/layout/order.hpp"
+#include "tegula/tile/group.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+/// A tile in the registers of a group of warps, laid out as the target's matrix instruction wants it. `tile{}` is
+/// zeros; a tile without an initialiser has no particular value.
+///
+/// It is a grid of fragments. Its rows are cut into bands one fragment high, which are dealt to the warps in turn.
+template <class T, int Rows, int Cols, class Owner = Warp, Order TileOrder = Order::row_major>
+struct RegisterTile {
+  using Element = T;
+  using Group = Owner;
+  using Fragment = isa::Facts::Fragment;
+  static constexpr int rows = Rows;
+  static constexpr int cols = Cols;
+  static constexpr Order order = TileOrder;
+
+  static_assert(std::same_as<T, float> || std::same_as<T, bf16> || std::same_as<T, fp16>,
+                "RegisterTile: the element type must be float, bf16 or fp16");
+  static_assert(Rows > 0 && Rows % (Fragment::rows * Group::warps) == 0,
+                "RegisterTile: the rows must be a multiple of 16 for each warp that holds it");
+  static_assert(Cols > 0 && Cols % Fragment::cols == 0, "RegisterTile: the columns must be a multiple of 16");
+
+  /// The fragments that one warp holds, down and across, and the elements that one lane holds.
+  static constexpr int bands = Rows / (Fragment::rows * Group::warps);
+  static constexpr int across = Cols / Fragment::cols;
+  static constexpr int elements = bands * across * Fragment::elements;
+
+  /// 16-bit elements lie two to a register.
+  using Word = std::conditional_t<sizeof(T) == 2, std::uint32_t, T>;
+  static constexpr int per_word = sizeof(Word) / sizeof(T);
+  static constexpr int fragment_words = Fragment::elements / per_word;
+
+  /// Index these only with numbers that unrolling makes constant, or they leave the registers.
+  Word words[elements > 0 ? elements / per_word : 1];  // NOLINT(*-avoid-c-arrays)
+
+  constexpr Word* fragment(int band, int col) { return &words[(band * across + col) * fragment_words]; }
+  [[nodiscard]] constexpr const Word* fragment(int band, int col) const {
+    return &words[(band * across + col) * fragment_words];
+  }
+
+  /// Where one of this warp's fragments begins in the tile.
+  static TEGULA_DEVICE Position fragment_corner(int band, int col) {
+    return {(band * Group::warps + Group::warp()) * Fragment::rows, col * Fragment::cols};
+  }
+
+  /// Where one of this lane's elements lies in the tile.
+  static TEGULA_DEVICE Position position(int element) {
+    const int index = element / Fragment::elements;
+    return fragment_corner(index / across, index % across) +
+           oriented(Fragment::position(Warp::thread(), element % Fragment::elements), order);
+  }
+
+  [[nodiscard]] TEGULA_DEVICE Word word(int index, Site site = {}) const {
+    if constexpr (may_be_in_flight) {
+      return isa::read_sum(words[index], site);
+    } else {
+      return words[index];
+    }
+  }
+
+  TEGULA_DEVICE void set_word(int index, Word value, Site site = {}) {
+    if constexpr (may_be_in_flight) {
+      isa::write_sum(words[index], value, site);
+    } else {
+      words[index] = value;
+    }
+  }
+
+  /// One of this lane's elements.
+  [[nodiscard]] TEGULA_DEVICE T get(int element, Site site = {}) const {
+    if constexpr (per_word == 1) {
+      return word(element, site);
+    } else {
+      return T::from_bits(static_cast<std::uint16_t>(words[element / 2] >> (16 * (element % 2))));
+    }
+  }
+
+  /// Sets the run of this lane's elements that begins at `element`.
+  TEGULA_DEVICE void set_run(int element, const isa::Run<T, Fragment::run>& run, Site site = {}) {
+    TEGULA_UNROLL
+    for (int i = 0; i < Fragment::run; i += per_word) {
+      if constexpr (per_word == 1) {
+        set_word(element + i, run.values[i], site);
+      } else {
+        words[(element + i) / 2] = run.values[i].bits() | std::uint32_t{run.values[i + 1].bits()} << 16U;
+      }
+    }
+  }
+
+  [[nodiscard]] TEGULA_DEVICE isa::Run<T, Fragment::run> get_run(int element, Site site = {}) const {
+    isa::Run<T, Fragment::run> run{};
+    TEGULA_UNROLL
+    for (int i = 0; i < Fragment::run; ++i) run.values[i] = get(element + i, site);
+    return run;
+  }
+
+ private:
+  /// A warp group's sum is written by the matrix unit while the threads go on.
+  static constexpr bool may_be_in_flight = std::same_as<T, float> && std::same_as<Group, WarpGroup>;
+};
+
+template <class Tile>
+concept AnyRegisterTile = requires { Tile::fragment_words; };
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plan/matmul_problem.hpp"
+#include "plan/planner.hpp"
+
+namespace tegula::kernels {
+
+plan::Catalogue<plan::MatmulProblem> hopper_candidates();
+
+}  // namespace tegula::kernels

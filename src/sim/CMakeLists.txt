@@ -1,0 +1,11 @@
+target_sources(tegula PRIVATE bulk_copy.cpp fiber.cpp machine.cpp thread.cpp warp_group_mma.cpp)
+
+# Linked statically, so that the library needs no Boost where it runs.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost CONFIG QUIET COMPONENTS context)
+if(TARGET Boost::context)
+  target_link_libraries(tegula PRIVATE Boost::context)
+  target_compile_definitions(tegula PRIVATE TEGULA_BOOST_CONTEXT)
+else()
+  message(STATUS "tegula: the simulator will use ucontext, which is slower; for speed, install libboost-context-dev")
+endif()

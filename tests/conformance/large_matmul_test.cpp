@@ -1,0 +1,81 @@
+// Products that only a real GPU does in a test's time.
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "support/devices.hpp"
+#include "support/product_case.hpp"
+
+namespace tegula::test {
+namespace {
+
+constexpr Placement by_columns{.order = Order::col_major};
+
+using LargeMatmul = OnDevice;
+
+TEST_P(LargeMatmul, MultipliesOneRowAndAFewPastATile) {
+  for (const std::int64_t m : {1, 133})
+    EXPECT_TRUE(every_kernel_is_right({.m = m, .n = 4096, .k = 4096, .b = by_columns}, device()));
+}
+
+TEST_P(LargeMatmul, TakesAKThatEndsPartWayRoundTheRing) {
+  EXPECT_TRUE(every_kernel_is_right({.m = 2048, .n = 7168, .k = 1152, .b = by_columns}, device()));
+}
+
+TEST_P(LargeMatmul, TakesManyWavesOfRaggedTiles) {
+  EXPECT_TRUE(every_kernel_is_right({.m = 3000, .n = 5000, .k = 1000, .a = by_columns}, device()));
+  EXPECT_TRUE(every_kernel_is_right({.m = 3001, .n = 4097, .k = 99, .out_dtype = DType::float32, .beta = 1}, device()));
+}
+
+TEST_P(LargeMatmul, GivesTheSameBitsEachTimeForALongK) {
+  Product product({.m = 512, .n = 1024, .k = 147456, .out_dtype = DType::float32}, device());
+  std::vector<std::vector<float>> results;
+  for (int run = 0; run < 3; ++run) {
+    product.run();
+    copy(product.out.view(), {results.emplace_back(512 * 1024).data(), DType::float32, {512, 1024}});
+  }
+  EXPECT_TRUE(product.is_right());
+  EXPECT_TRUE(results[0] == results[1] && results[0] == results[2]);
+}
+
+TEST_P(LargeMatmul, ReachesPastTwoToThe31Elements) {
+  // Row i of the matrix is the pattern's row i % 125, and small integers make every sum exact.
+  constexpr std::int64_t rows = 25000;
+  constexpr std::int64_t period = 125;
+  constexpr std::int64_t k = 131072;
+  std::mt19937 random(5);
+  std::vector<float> pattern(period * k);
+  std::vector<float> vector(k);
+  for (auto* values : {&pattern, &vector}) {
+    for (float& value : *values) value = static_cast<float>(random() % 5) - 2;
+  }
+  std::vector<float> expected(period);
+  for (std::int64_t i = 0; i < period * k; ++i) expected[i / k] += pattern[i] * vector[i % k];
+
+  Tensor a(DType::bfloat16, {rows, k}, device());
+  Tensor x(DType::bfloat16, {k}, device());
+  const auto block = [&](std::int64_t row) {
+    return MutableTensorView(static_cast<bf16*>(a.view().data) + row * k, DType::bfloat16, {period, k}, device());
+  };
+  copy({pattern.data(), DType::float32, {period, k}}, block(0));
+  for (std::int64_t row = period; row < rows; row += period) copy(block(0), block(row));
+  copy({vector.data(), DType::float32, {k}}, x.view());
+
+  // In place by the copy engine, and then with the rows reversed, through the repacking kernel.
+  for (const bool reversed : {false, true}) {
+    TensorView view = a.view();
+    if (reversed)
+      view = {static_cast<const bf16*>(view.data) + (rows - 1) * k, view.dtype, view.shape, {-k, 1}, device()};
+    GuardedMatrix y(DType::float32, rows, 1, {}, device());
+    matmul(view, x.view(), {y.view().data, DType::float32, {rows}, device()});
+    ASSERT_TRUE(y.download());
+    for (std::int64_t row = 0; row < rows; ++row)
+      ASSERT_EQ(y(row, 0), expected[(reversed ? rows - 1 - row : row) % period]) << row;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Conformance, LargeMatmul, testing::Values(Device::cuda()), device_label);
+
+}  // namespace
+}  // namespace tegula::test

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "runtime/backend.hpp"
+#include "tegula/tegula.hpp"
+
+namespace tegula::test {
+
+/// Why a test cannot run on `device`, if it cannot.
+inline std::optional<std::string> unusable(Device device) {
+  try {
+    const DeviceInfo& info = runtime::backend_of(device).info();
+    if (info.target == Target::other) return "there is no kernel for " + info.name;
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return std::nullopt;
+}
+
+/// A test that runs once for each of a list of devices, and is skipped on those that are absent.
+class OnDevice : public testing::TestWithParam<Device> {
+ protected:
+  void SetUp() override {
+    if (const auto why = unusable(device())) GTEST_SKIP() << *why;
+  }
+
+  static Device device() { return GetParam(); }
+};
+
+inline std::string device_label(const testing::TestParamInfo<Device>& info) {
+  std::string label = info.param.name();
+  std::ranges::replace(label, ':', '_');
+  return label;
+}
+
+}  // namespace tegula::test

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <random>
+#include <vector>
+
+#include "tegula/layout/order.hpp"
+#include "tegula/tegula.hpp"
+
+namespace tegula::test {
+
+/// How a matrix lies in its buffer.
+struct Placement {
+  Order order = Order::row_major;
+  int offset = 0;        ///< elements from an aligned address to the lowest one
+  int padding = 0;       ///< elements between lines
+  int step = 1;          ///< along a line; negative runs backwards
+  int line_step = 1;     ///< from line to line; 0 repeats one line, and negative runs backwards
+  bool aligned = false;  ///< lines are padded further, to a multiple of 8 elements
+};
+
+std::ostream& operator<<(std::ostream& stream, const Placement& placement);
+
+/// A matrix on a device, in a buffer whose every other element is NaN. Whatever reads past its edges, or fails to write
+/// it, gets NaN; whatever writes past them is found by `download`.
+class GuardedMatrix {
+ public:
+  GuardedMatrix(DType dtype, std::int64_t rows, std::int64_t cols, const Placement& placement, Device device);
+
+  /// Normal random numbers, rounded to the type.
+  void randomise(std::mt19937_64& random);
+  void set(std::int64_t row, std::int64_t col, double value);
+
+  /// Reads the buffer back from the device. Gives whether all that lies outside the matrix is still NaN.
+  [[nodiscard]] bool download();
+
+  [[nodiscard]] const MutableTensorView& view() const { return view_; }
+  [[nodiscard]] double operator()(std::int64_t row, std::int64_t col) const { return values_[index(row, col)]; }
+
+ private:
+  [[nodiscard]] std::size_t index(std::int64_t row, std::int64_t col) const {
+    return first_ + row * view_.strides[0] + col * view_.strides[1];
+  }
+  MutableTensorView values_view() { return {values_.data(), DType::float64, {std::ssize(values_)}}; }
+  void upload();
+
+  MutableTensorView view_;
+  std::int64_t first_ = 0;
+  std::vector<double> values_;  ///< the whole buffer
+  Tensor buffer_;
+};
+
+}  // namespace tegula::test

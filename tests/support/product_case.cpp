@@ -1,0 +1,91 @@
+#include "support/product_case.hpp"
+
+#include <cmath>
+#include <ostream>
+
+namespace tegula::test {
+
+std::ostream& operator<<(std::ostream& stream, const ProductCase& product) {
+  return stream << product.m << 'x' << product.n << 'x' << product.k << ' ' << product.dtype << " to "
+                << product.out_dtype.value_or(product.dtype) << ", alpha " << product.alpha << ", beta " << product.beta
+                << ", a " << product.a << ", b " << product.b << ", out " << product.out;
+}
+
+Product::Product(const ProductCase& product, Device device)
+    : a(product.dtype, product.m, product.k, product.a, device),
+      b(product.dtype, product.k, product.n, product.b, device),
+      out(product.out_dtype.value_or(product.dtype), product.m, product.n, product.out, device),
+      case_(product),
+      old_(out.view().dtype, product.beta != 0 ? product.m : 0, product.n, {}, Device::cpu()) {
+  std::mt19937_64 random(product.m * 1'000'003 + product.n * 1009 + product.k);
+  a.randomise(random);
+  b.randomise(random);
+  if (product.beta == 0) return;
+  std::mt19937_64 same = random;
+  out.randomise(random);
+  old_.randomise(same);
+}
+
+void Product::run(MatmulOptions options) const {
+  options.alpha = case_.alpha;
+  options.beta = case_.beta;
+  matmul(a.view(), b.view(), out.view(), options);
+}
+
+testing::AssertionResult Product::element_is_right(std::int64_t row, std::int64_t col) const {
+  long double sum = 0;
+  long double magnitude = 0;
+  long double squares = 0;
+  for (std::int64_t k = 0; k < case_.k; ++k) {
+    const long double term = static_cast<long double>(a(row, k)) * b(k, col);
+    sum += term;
+    magnitude += std::abs(term);
+    squares += sum * sum + term * term;
+  }
+  const long double old = case_.beta != 0 ? case_.beta * static_cast<long double>(old_(row, col)) : 0;
+  const long double expected = case_.alpha * sum + old;
+
+  // Matrix units truncate their sums, so an addition may be off by a whole last place. The worst case, k such errors
+  // each as large as the sum of magnitudes, would hide a lost term once k is long. On random data a partial sum in any
+  // order stays within a few times the size of these ones, which gives a second, far tighter bound.
+  const long double unit = case_.dtype == DType::float64 ? 0x1p-52L : 0x1p-23L;
+  const auto k = static_cast<long double>(case_.k);
+  const long double summing = unit * std::min(k * magnitude, 8 * std::sqrt(k * squares) + magnitude);
+  const long double scaling = 3 * unit * (std::abs(case_.alpha * sum) + std::abs(old));
+  const long double before_rounding = std::abs(case_.alpha) * summing + scaling;
+  const auto& format = detail::facts_of(out.view().dtype);
+  const long double rounding = std::ldexp(
+      std::max(std::abs(expected) + before_rounding, std::ldexp(1.0L, format.min_exponent)), -format.precision);
+  const double got = out(row, col);
+  if (std::abs(got - expected) <= before_rounding + rounding) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "(" << row << ", " << col << ") is " << got << ", not " << expected
+                                     << " within " << before_rounding + rounding << ", for " << case_;
+}
+
+testing::AssertionResult Product::is_right() {
+  if (!out.download()) return testing::AssertionFailure() << "memory outside out was written, for " << case_;
+  constexpr double budget = 3e7;
+  const double share = budget / (static_cast<double>(case_.m * case_.n) * static_cast<double>(case_.k) + 1);
+  std::minstd_rand random(1);
+  std::bernoulli_distribution sampled(std::min(share, 1.0));
+  for (std::int64_t row = 0; row < case_.m; ++row) {
+    for (std::int64_t col = 0; col < case_.n; ++col) {
+      if (!std::isnan(out(row, col)) && !sampled(random)) continue;
+      if (auto verdict = element_is_right(row, col); !verdict) return verdict;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+testing::AssertionResult every_kernel_is_right(const ProductCase& product, Device device) {
+  const Product probe({.m = 1, .n = 1, .k = 1, .dtype = product.dtype}, device);
+  for (const auto& candidate : explain_matmul(probe.a.view(), probe.b.view(), probe.out.view()).candidates) {
+    if (!candidate.reason.starts_with("estimated")) continue;
+    Product trial(product, device);
+    trial.run({.kernel = candidate.kernel});
+    if (auto verdict = trial.is_right(); !verdict) return verdict << ", by " << candidate.kernel;
+  }
+  return testing::AssertionSuccess();
+}
+
+}  // namespace tegula::test
