@@ -2,11 +2,14 @@ add_library(tegula SHARED
   core/extents.cpp
   core/names.cpp
   plan/planner.cpp
+  ops/accuracy.cpp
   ops/matmul.cpp
   ops/staging.cpp
   ops/tensor.cpp
   ops/views.cpp)
 add_library(tegula::tegula ALIAS tegula)
+# The reference finds each rounding error exactly, which a fused multiply-add in the wrong place would undo.
+set_source_files_properties(ops/accuracy.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 target_compile_features(tegula PUBLIC cxx_std_20)
 target_compile_definitions(tegula PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
 target_include_directories(tegula PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
