@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/disk.hpp"
+
+namespace tegula::io {
+
+struct SafetensorsHeader {
+  struct Entry {
+    std::string dtype;
+    std::optional<std::vector<std::int64_t>> shape;  ///< present once the header is read
+    std::vector<std::int64_t> offsets;               ///< its first byte and its end, from `data_start`
+  };
+
+  std::map<std::string, Entry, std::less<>> tensors;
+  std::uint64_t data_start = 0;
+
+  /// Throws unless the tensors cover the rest of the file exactly, as the format demands.
+  static SafetensorsHeader read(const InputFile& file);
+};
+
+}  // namespace tegula::io

@@ -1,0 +1,112 @@
+#include "io/files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <new>
+#include <optional>
+
+#include "io/binary/npy.hpp"
+#include "io/binary/safetensors.hpp"
+#include "io/text/csv.hpp"
+#include "io/text/matrix_market.hpp"
+#include "io/text/text.hpp"
+#include "ops/views.hpp"
+
+namespace tegula::io {
+namespace {
+
+struct Suffix {
+  std::string_view text;
+  Format format;
+  bool writable;
+};
+
+constexpr std::array<Suffix, 6> suffixes{{
+    {".npy", Format::npy, true},
+    {".safetensors", Format::safetensors, true},
+    {".mtx", Format::matrix_market, false},
+    {".csv", Format::csv, true},
+    {".tsv", Format::tsv, true},
+    {".txt", Format::csv, false},
+}};
+
+Location locate(std::string_view name, bool for_writing) {
+  const std::string lower = lowercase(name);
+  // Paths and tensors' names may both hold colons. One that is part of something on the disk separates nothing.
+  constexpr std::string_view marker = ".safetensors:";
+  for (std::size_t at = lower.find(marker); at != std::string::npos; at = lower.find(marker, at + 1)) {
+    if (std::error_code error; std::filesystem::exists(name.substr(0, name.find('/', at)), error)) continue;
+    const std::size_t colon = at + marker.size() - 1;
+    return {std::string(name.substr(0, colon)), std::string(name.substr(colon + 1)), Format::safetensors};
+  }
+  std::string known;
+  for (const Suffix& suffix : suffixes) {
+    if (for_writing && !suffix.writable) continue;
+    if (lower.ends_with(suffix.text)) return {std::string(name), "", suffix.format};
+    known += detail::concat(known.empty() ? "" : ", ", suffix.text);
+  }
+  refuse(name.empty() ? "''" : name, "the name of a file to ", for_writing ? "write" : "read", " must end in one of ",
+         known);
+}
+
+Array read_from(const Location& location, Notes& notes) {
+  const InputFile file(location.path);
+  switch (location.format) {
+    case Format::npy: return read_npy(file, notes);
+    case Format::safetensors: return read_safetensors(file, location.tensor);
+    case Format::matrix_market: return read_matrix_market(file, notes);
+    case Format::csv:
+    case Format::tsv: break;
+  }
+  return read_csv(file, notes);
+}
+
+}  // namespace
+
+Array read(std::string_view name, Notes& notes) {
+  const Location location = locate(name, false);
+  try {
+    return read_from(location, notes);
+  } catch (const std::bad_alloc&) {
+    detail::fail(Error::Kind::memory, printable(name), ": too little memory to read it");
+  } catch (const Error& error) {
+    // The library's own errors, for a shape or for memory, do not know the file.
+    if (std::string_view(error.what()).starts_with(printable(location.path) + ':')) throw;
+    detail::fail(error.kind(), printable(name), ": ", error.what());
+  }
+}
+
+Destination::Destination(std::string_view name) : location_(locate(name, true)), file_(location_.path) {
+  if (location_.format == Format::safetensors) check_safetensors_output(location_.path, location_.tensor);
+}
+
+void Destination::check_shape(const Extents& shape) const {
+  const bool is_text = location_.format == Format::csv || location_.format == Format::tsv;
+  if (is_text && (shape.size() > 2 || element_count(shape) == 0)) {
+    refuse(location_.path, "text cannot hold an array that is ", shape, "; write .npy or .safetensors");
+  }
+}
+
+void Destination::write(const TensorView& view, Notes& notes) {
+  check_shape(view.shape);
+  DType stored = view.dtype;
+  if (location_.format == Format::npy && stored == DType::bfloat16) {
+    stored = DType::float32;
+    note(notes, location_.path, "NumPy has no bfloat16, so the values are widened exactly to float32");
+  }
+  std::optional<Array> packed;
+  if (stored != view.dtype || !ops::is_dense_row_major(view)) copy(view, packed.emplace(stored, view.shape).view());
+  const TensorView dense = packed ? TensorView(packed->view()) : view;
+
+  if (location_.format == Format::npy) {
+    write_npy(file_, dense);
+  } else if (location_.format == Format::safetensors) {
+    write_safetensors(file_, location_.tensor, dense);
+  } else {
+    write_csv(file_, dense, location_.format == Format::tsv ? '\t' : ',');
+  }
+  file_.commit();
+}
+
+}  // namespace tegula::io

@@ -1,0 +1,202 @@
+#include "io/text/csv_layout.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "io/text/number.hpp"
+#include "io/text/text.hpp"
+
+namespace tegula::io {
+namespace {
+
+using Cells = std::span<const std::string_view>;
+
+/// On a tie the earlier wins, since the later ones also occur inside numbers.
+constexpr std::string_view separators = "\t;|, ";
+// The layout is judged from this much, so that a large table is parsed about once.
+constexpr std::size_t sampled_rows = 1000;
+constexpr std::size_t sampled_cells = 50'000;
+
+std::int64_t count(Cells cells, CellKind kind) { return std::ranges::count(cells, kind, kind_of); }
+
+std::vector<Row> sample(Rows rows) {
+  std::vector<Row> found;
+  std::size_t cells = 0;
+  // However wide the rows, a few are needed to get past the header.
+  for (Row row; found.size() < sampled_rows && (cells < sampled_cells || found.size() < 8) && rows.next(row);) {
+    cells += row.cells.size();
+    if (!row.cells.empty()) found.push_back(row);
+  }
+  return found;
+}
+
+/// How well a separator splits the text: first by the rows that it makes numbers of, then by the numbers.
+std::pair<std::int64_t, std::int64_t> merit(const Rows& rows) {
+  std::pair<std::int64_t, std::int64_t> total;
+  for (const Row& row : sample(rows)) {
+    // "1,5;" is one cell, but it was split.
+    if (row.cells.size() < 2 && (rows.separator() == ' ' || !row.text.ends_with(rows.separator()))) continue;
+    const std::int64_t numbers = count(row.cells, CellKind::number);
+    const std::int64_t others = std::ssize(row.cells) - numbers - count(row.cells, CellKind::empty);
+    const bool labelled = others == 1 && kind_of(row.cells[0]) != CellKind::number;
+    if (numbers > 0) total.first += others == 0 ? 2 : labelled ? 1 : 0;
+    total.second += numbers;
+  }
+  return total;
+}
+
+Rows split(std::string_view text) {
+  // Excel's way to name the separator.
+  if (text.starts_with("sep=") && text.size() > 5 && text[5] == '\n') return {text.substr(5), text[4]};
+  Rows best(text, ',');
+  std::pair<std::int64_t, std::int64_t> best_merit;
+  for (const char separator : separators) {
+    if (const auto found = merit({text, separator}); found > best_merit) {
+      best = {text, separator};
+      best_merit = found;
+    }
+  }
+  return best;
+}
+
+/// The sampled rows that are numbers, but for their first cell, and have the commonest width.
+std::vector<Row> typical_rows(const Rows& rows) {
+  std::map<std::size_t, std::vector<Row>> by_width;
+  for (Row& row : sample(rows)) {
+    if (count(row.cells, CellKind::number) > 0 && count(Cells(row.cells).subspan(1), CellKind::text) == 0) {
+      by_width[row.cells.size()].push_back(std::move(row));
+    }
+  }
+  std::vector<Row> commonest;
+  for (auto& [width, group] : by_width) {
+    if (group.size() > commonest.size() || (group.size() == commonest.size() && group[0].line < commonest[0].line)) {
+      commonest = std::move(group);
+    }
+  }
+  return commonest;
+}
+
+/// The empty columns to the left of a table that does not start in its sheet's corner.
+std::size_t margin_of(const std::vector<Row>& typical) {
+  std::size_t margin = typical[0].cells.size();
+  for (const Row& row : typical) {
+    const auto filled = std::ranges::find_if_not(row.cells, &std::string_view::empty);
+    margin = std::min<std::size_t>(margin, filled - row.cells.begin());
+  }
+  return margin;
+}
+
+/// The first of `cells`, if they are integers that count up by one.
+std::optional<std::int64_t> counts_from(Cells cells) {
+  const auto first = cells.empty() ? std::nullopt : parse_integer(cells[0]);
+  if (!first || *first < 0) return std::nullopt;
+  for (std::int64_t i = 1; i < std::ssize(cells); ++i) {
+    const auto value = parse_integer(cells[i]);
+    if (!value || *value < *first || *value - *first != i) return std::nullopt;
+  }
+  return first;
+}
+
+bool has_blank_corner(const Row& row) { return row.cells[0].empty() || row.cells[0] == "Unnamed: 0"; }
+
+/// Whether a row above the data is a title or a header. A row of data with a mistake in it must not pass for one.
+bool is_heading(const Row& row, const Layout& layout) {
+  const Cells rest = Cells(row.cells).subspan(1);
+  if (row.cells.size() != layout.width && kind_of(row.cells[0]) == CellKind::text && layout.stub == Stub::none) {
+    return true;
+  }
+  if (has_blank_corner(row) && (layout.stub == Stub::labels || counts_from(rest) == 0)) return true;
+  if (count(row.cells, CellKind::number) > 0) return false;
+  return count(row.cells, CellKind::text) >= count(row.cells, CellKind::flawed);
+}
+
+/// Moves `layout.rows` to the data, and gives the last row before them.
+std::optional<Row> skip_headings(std::string_view path, Layout& layout, Notes& notes) {
+  constexpr std::int64_t most_notes = 5;
+  std::optional<Row> last;
+  std::int64_t skipped = 0;
+  Row row;
+  for (Rows ahead = layout.rows; ahead.next(row);) {
+    if (row.cells.empty()) continue;
+    if (!is_heading(row, layout)) break;
+    if (++skipped <= most_notes) note(notes, at_line(path, row.line), "skipped the heading ", excerpt(row.text));
+    layout.rows = ahead;
+    last = row;
+  }
+  if (skipped > most_notes) {
+    note(notes, path, "skipped ", count_of(skipped - most_notes, "more heading"), ", to line ", last->line);
+  }
+  return last;
+}
+
+/// pandas names columns 0, 1, 2 unless told otherwise, and people name them by years. Such a row over rows of
+/// fractions may be either a header or data.
+void check_first_row_is_data(std::string_view path, const Layout& layout, const std::vector<Row>& typical,
+                             Notes& notes) {
+  if (typical.size() < 2) return;
+  const Cells first = Cells(typical[0].cells).subspan(layout.first_column());
+  const Cells second = Cells(typical[1].cells).subspan(layout.first_column());
+  const auto start = counts_from(first);
+  if (!start || (*start != 0 && layout.stub == Stub::none)) return;
+  if (std::ranges::any_of(second, [](std::string_view cell) { return parse_integer(cell).has_value(); })) return;
+  const std::string place = at_line(path, typical[0].line);
+  if (first.size() == 1)
+    return note(notes, place, "read ", excerpt(first[0]), " as data; if it is a header, put # before it");
+  refuse(place, excerpt(typical[0].text), " may be a header or data; put # before a header, or write ", *start, " as ",
+         *start, ".0");
+}
+
+/// One column of "3,05" or "1,000" also reads as two columns of integers, but no integer is written "05".
+void check_commas_separate(std::string_view path, const std::vector<Row>& typical) {
+  const auto is_split_number = [](const Row& row) { return kind_of(row.text) == CellKind::number; };
+  if (!std::ranges::all_of(typical, is_split_number)) return;
+  for (const Row& row : typical) {
+    if (row.cells.size() > 1 && row.cells[1].size() > 1 && row.cells[1].starts_with('0') &&
+        parse_integer(row.cells[1])) {
+      refuse(at_line(path, row.line), excerpt(row.text),
+             " may be one number or two; put 'sep=;' as the first line for one, or drop the leading zero for two");
+    }
+  }
+}
+
+}  // namespace
+
+Layout find_layout(std::string_view path, std::string_view text, Notes& notes) {
+  Layout layout{split(text)};
+  std::vector<Row> typical = typical_rows(layout.rows);
+  if (typical.empty()) {
+    // No row is all numbers. The last is the likeliest to be data, so reading it will show what is wrong.
+    const std::vector<Row> any = sample(layout.rows);
+    if (any.empty()) refuse(path, "the file holds no numbers");
+    layout.width = any.back().cells.size();
+    skip_headings(path, layout, notes);
+    return layout;
+  }
+  if (const std::size_t margin = margin_of(typical); margin > 0) {
+    note(notes, path, "skipped ", count_of(static_cast<std::int64_t>(margin), "empty column"), " on the left");
+    layout.rows.set_margin(margin);
+    typical = typical_rows(layout.rows);
+  }
+  layout.width = typical.at(0).cells.size();
+  const auto is_labelled = [](const Row& row) { return kind_of(row.cells[0]) == CellKind::text; };
+  if (is_labelled(typical.back()) && std::all_of(typical.begin() + 1, typical.end(), is_labelled) &&
+      (is_labelled(typical[0]) || has_blank_corner(typical[0]))) {
+    layout.stub = Stub::labels;
+  }
+  if (layout.rows.separator() == ',') check_commas_separate(path, typical);
+
+  const std::optional<Row> header = skip_headings(path, layout, notes);
+  if (!header || header->cells.size() != layout.width) check_first_row_is_data(path, layout, typical, notes);
+  if (!header || header->cells.size() < 2 || layout.rows.separator() == ' ') return layout;
+  if (header->cells.size() != layout.width && header->cells.size() + layout.first_column() != layout.width) {
+    refuse(at_line(path, header->line), excerpt(header->text), " names ", header->cells.size(),
+           " columns, but the rows have ", layout.width, "; if it is a title, put # before it");
+  }
+  if (has_blank_corner(*header)) layout.stub = Stub::index;
+  return layout;
+}
+
+}  // namespace tegula::io

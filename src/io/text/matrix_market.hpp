@@ -1,0 +1,12 @@
+#pragma once
+
+#include "io/array.hpp"
+#include "io/disk.hpp"
+#include "io/messages.hpp"
+
+namespace tegula::io {
+
+/// Reads a real, integer or pattern matrix as dense float64, with the other triangle of a symmetric one filled in.
+Array read_matrix_market(const InputFile& file, Notes& notes);
+
+}  // namespace tegula::io
