@@ -1,0 +1,11 @@
+add_executable(tegula_cli
+  arguments.cpp
+  json_report.cpp
+  main.cpp
+  matmul.cpp
+  operands.cpp
+  text_report.cpp)
+set_target_properties(tegula_cli PROPERTIES OUTPUT_NAME tegula)
+# Only headers of the dependencies are used, so the program runs on a machine that has none of them.
+target_link_libraries(tegula_cli
+  PRIVATE tegula_io tegula_internal CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt-header-only)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "tegula/tegula.hpp"
+
+namespace tegula::cli {
+
+struct MatmulRequest {
+  std::string a;
+  std::string b;
+  std::optional<std::string> output;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  std::optional<DType> dtype;
+  std::optional<DType> out_dtype;
+  std::string kernel;
+  std::optional<Device> device;
+  bool check = false;
+  bool explain = false;
+};
+
+struct DevicesRequest {
+  std::optional<Device> device;
+};
+
+/// The answer to --help or --version.
+struct Message {
+  std::string text;
+};
+
+struct Arguments {
+  std::variant<Message, MatmulRequest, DevicesRequest> request;
+  bool json = false;
+};
+
+/// Throws an `Error` for arguments that it does not take.
+Arguments parse_arguments(int argc, const char* const* argv);
+
+}  // namespace tegula::cli

@@ -1,0 +1,62 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/report.hpp"
+
+namespace tegula::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// ASCII, and valid even if a path is not UTF-8. An infinite number becomes null.
+std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n'; }
+
+Json describe(const ArrayFacts& array) {
+  return {{"file", array.file ? Json(*array.file) : Json()},
+          {"shape", std::vector(array.shape.begin(), array.shape.end())},
+          {"dtype", name_of(array.dtype)}};
+}
+
+Json describe(const ops::Accuracy& accuracy) {
+  return {{"passed", accuracy.within_bound()},
+          {"share_of_bound", accuracy.share_of_bound},
+          {"largest_error", accuracy.largest_error},
+          {"relative_error", accuracy.relative_error},
+          {"elements", accuracy.checked}};
+}
+
+Json describe(const Explanation& plan) {
+  Json candidates = Json::array();
+  for (const auto& [kernel, reason] : plan.candidates) candidates.push_back({{"kernel", kernel}, {"reason", reason}});
+  return {{"workspace_bytes", plan.workspace_bytes}, {"candidates", candidates}};
+}
+
+}  // namespace
+
+std::string as_json(const MatmulReport& report) {
+  Json passed_over = Json::array();
+  for (const auto& [device, reason] : report.passed_over) {
+    passed_over.push_back({{"device", device.name()}, {"reason", reason}});
+  }
+  Json json{{"a", describe(report.a)},           {"b", describe(report.b)},
+            {"out", describe(report.out)},       {"device", report.device.device.name()},
+            {"device_name", report.device.name}, {"passed_over", passed_over},
+            {"kernel", report.plan.kernel},      {"seconds", report.seconds},
+            {"flops_per_second", report.flops},  {"notes", report.notes}};
+  if (report.explain) json["explain"] = describe(report.plan);
+  if (report.accuracy) json["check"] = describe(*report.accuracy);
+  return dump(json);
+}
+
+std::string as_json(const std::vector<DeviceInfo>& devices) {
+  Json list = Json::array();
+  for (const DeviceInfo& info : devices) {
+    list.push_back({{"device", info.device.name()},
+                    {"name", info.name},
+                    {"architecture", info.architecture},
+                    {"processors", info.processors},
+                    {"memory_bytes", info.memory_bytes}});
+  }
+  return dump({{"devices", list}});
+}
+
+}  // namespace tegula::cli

@@ -1,0 +1,63 @@
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <iostream>
+#include <new>
+#include <system_error>
+
+#include "cli/arguments.hpp"
+#include "cli/matmul.hpp"
+#include "cli/report.hpp"
+#include "runtime/backend.hpp"
+
+namespace tegula::cli {
+namespace {
+
+enum Status : std::uint8_t { success = 0, failed_check = 1, bad_input = 2 };
+
+void print(const std::string& text) {
+  if (std::cout << text << std::flush) return;
+  detail::fail(Error::Kind::value, "cannot write to standard output: ", std::generic_category().message(errno));
+}
+
+/// Whatever an argument or a file put in the message, it stays one line of plain text.
+void tell(std::string_view message) { std::cerr << "tegula: " + io::printable(message) + '\n'; }
+
+Status run(const Message& message, bool /*json*/) {
+  print(message.text);
+  return success;
+}
+
+Status run(const DevicesRequest& request, bool json) {
+  const auto found = request.device ? std::vector{runtime::backend_of(*request.device).info()} : devices();
+  print(json ? as_json(found) : as_text(found));
+  return success;
+}
+
+Status run(const MatmulRequest& request, bool json) {
+  const MatmulReport report = run_matmul(request);
+  print(json ? as_json(report) : as_text(report));
+  for (const std::string& note : report.notes) tell(note);
+  if (!report.accuracy || report.accuracy->within_bound()) return success;
+  tell(detail::concat("the check failed: an error of ", report.plan.kernel, " is ", report.accuracy->share_of_bound,
+                      " times its bound"));
+  return failed_check;
+}
+
+}  // namespace
+}  // namespace tegula::cli
+
+int main(int argc, char** argv) {
+  using namespace tegula::cli;
+  // Past a limit on the size of files, a write then fails as on a full disk, where it would kill the program.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const Arguments arguments = parse_arguments(argc, argv);
+    return std::visit([&](const auto& request) { return run(request, arguments.json); }, arguments.request);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "tegula: too little memory\n";
+  } catch (const std::exception& error) {
+    tell(error.what());
+  }
+  return bad_input;
+}

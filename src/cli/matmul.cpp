@@ -1,0 +1,116 @@
+#include "cli/matmul.hpp"
+
+#include "cli/operands.hpp"
+#include "io/files.hpp"
+#include "ops/staging.hpp"
+#include "runtime/backend.hpp"
+
+namespace tegula::cli {
+namespace {
+
+struct Product {
+  TensorView a;
+  TensorView b;
+  MutableTensorView out;
+};
+
+/// The library calls the operands a and b; the user knows them by their files.
+Extents result_shape(const MatmulRequest& request, const TensorView& a, const TensorView& b) {
+  const std::string files = detail::concat(" (a is ", request.a, request.transpose_a ? ", transposed" : "", "; b is ",
+                                           request.b, request.transpose_b ? ", transposed" : "", ')');
+  Extents shape;
+  try {
+    shape = matmul_shape(a.shape, b.shape);
+  } catch (const Error& error) {
+    detail::fail(error.kind(), error.what(), files);
+  }
+  if (a.dtype != b.dtype) {
+    detail::fail(Error::Kind::type, "matmul: a is ", a.dtype, " and b is ", b.dtype, "; choose one type with --dtype",
+                 files);
+  }
+  return shape;
+}
+
+/// Plans on the device that was named, or else on the first that can do the product.
+Explanation choose_plan(const MatmulRequest& request, const Product& product, std::vector<PassedOver>& passed_over) {
+  const auto plan_on = [&](Device device) {
+    return explain_matmul(product.a, product.b, product.out, {.device = device, .kernel = request.kernel});
+  };
+  if (request.device) return plan_on(*request.device);
+  for (const DeviceInfo& info : devices()) {
+    try {
+      return plan_on(info.device);
+    } catch (const Error& error) {
+      const bool lacks_kernel = error.kind() == Error::Kind::value && !request.kernel.empty();
+      if (error.kind() != Error::Kind::unsupported && !lacks_kernel) throw;
+      passed_over.push_back({info.device, error.what()});
+    }
+  }
+  std::string reasons;
+  for (const PassedOver& refusal : passed_over) reasons += (reasons.empty() ? "" : "; ") + refusal.reason;
+  detail::fail(Error::Kind::unsupported, reasons);
+}
+
+/// Runs the product, and gives its seconds without those of the transfers.
+double multiply(const Product& host, Device device, const std::string& kernel) {
+  const auto timed = [&](const Product& product) {
+    const auto run = [&] { matmul(product.a, product.b, product.out, {.kernel = kernel}); };
+    // A GPU loads a kernel's code at its first launch.
+    if (device.kind() == Device::Kind::cuda) run();
+    return runtime::backend_of(device).time({}, run);
+  };
+  if (device == Device::cpu()) return timed(host);
+  const ops::Staged a(host.a, device);
+  const ops::Staged b(host.b, device);
+  const ops::Staged out(host.out, device);
+  a.upload(host.a, {});
+  b.upload(host.b, {});
+  const double seconds = timed({a.view(), b.view(), out.view()});
+  out.download(host.out, {});
+  return seconds;
+}
+
+/// The multiply-adds that a check may take: a few seconds of one core. Each costs more in double-double.
+std::int64_t check_budget(DType dtype) { return std::int64_t{1} << (dtype == DType::float64 ? 30 : 32); }
+
+}  // namespace
+
+MatmulReport run_matmul(const MatmulRequest& request) {
+  // What can fail at no cost fails before the operands are read.
+  std::optional<io::Destination> destination;
+  if (request.output) destination.emplace(*request.output);
+  if (request.device) runtime::backend_of(*request.device);
+
+  io::Notes notes;
+  const io::Array left = load(request.a, request.dtype, notes);
+  std::optional<io::Array> other;
+  const io::Array& right = request.b == request.a ? left : other.emplace(load(request.b, request.dtype, notes));
+  const TensorView a = request.transpose_a ? left.view().transposed() : left.view();
+  const TensorView b = request.transpose_b ? right.view().transposed() : right.view();
+  const Extents shape = result_shape(request, a, b);
+  if (destination) destination->check_shape(shape);
+  io::Array result(request.out_dtype.value_or(a.dtype), shape);
+  const Product product{a, b, result.view()};
+
+  MatmulReport report{.a = {request.a, a.shape, a.dtype},
+                      .b = {request.b, b.shape, b.dtype},
+                      .out = {request.output, shape, product.out.dtype},
+                      .explain = request.explain};
+  report.plan = choose_plan(request, product, report.passed_over);
+  report.device = runtime::backend_of(report.plan.device).info();
+  report.seconds = multiply(product, report.plan.device, report.plan.kernel);
+  const double operations = 2 * static_cast<double>(element_count(shape)) * static_cast<double>(b.shape[0]);
+  report.flops = report.seconds > 0 ? operations / report.seconds : 0;
+
+  const std::int64_t overflows = count_non_finite(result);
+  if (overflows > 0 && count_non_finite(left) + count_non_finite(right) == 0) {
+    notes.push_back(detail::concat("warning: the product overflows ", product.out.dtype, " in ",
+                                   io::count_of(overflows, "element")));
+  }
+  if (request.check) report.accuracy = ops::matmul_accuracy(a, b, product.out, check_budget(a.dtype));
+  if (destination) destination->write(product.out, notes);
+  report.notes = std::move(notes);
+  return report;
+}
+
+}  // namespace tegula::cli

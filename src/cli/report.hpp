@@ -1,0 +1,17 @@
+// What each command prints: for people, and as JSON.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/matmul.hpp"
+
+namespace tegula::cli {
+
+std::string as_text(const MatmulReport& report);
+std::string as_text(const std::vector<DeviceInfo>& devices);
+
+std::string as_json(const MatmulReport& report);
+std::string as_json(const std::vector<DeviceInfo>& devices);
+
+}  // namespace tegula::cli

@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+TABLE = [[1.5, -2, 1234.25], [4, 0.5, 6]]
+PLAIN = "1.5,-2,1234.25\n4,0.5,6\n"
+
+
+def write(text, encoding="utf-8"):
+    Path("a.csv").write_bytes(text.encode(encoding))
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " ", "|", ", ", " ; ", ",\t", "   "])
+def test_what_numpy_writes_is_read_to_the_bit(tegula, rng, separator):
+    a = rng.standard_normal((1200, 4)) * 10.0 ** rng.integers(-300, 300, (1200, 4))
+    np.savetxt("a.csv", a, delimiter=separator, header="made by NumPy")
+    assert_array_equal(tegula.read("a.csv", 4)[0], a)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_any_encoding_and_line_end_is_read(tegula, encoding, line_end):
+    write(("Größe,b,c\n" + PLAIN).replace("\n", line_end), encoding)
+    assert_array_equal(tegula.read("a.csv", 3)[0], TABLE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,5;-2;1234,25\n4;0,5;6",
+        "1,5\t-2\t1.234,25\n4\t0,5\t6\n",
+        "1,5 -2 1234,25\n4 0,5 6\n",
+        "1,5;\u22122;1\u202f234,25\n4;5,0E-1;6\n",
+        '"1,5",-2,"1234,25"\n4,"0,5",6\n',
+        '"1.5","-2","1,234.25"\n+4,.5,6.\n',
+        "1.5,-2,1234.25,\n4,0.5,6,,\n",
+        "\n\n1.5,-2,1234.25\n \n4,0.5,6\n\n",
+        "# a\n% b\n1.5,-2,1234.25 # c\n// d\n4,0.5,0.6D1\n",
+        "sep=;\n1.5;-2;1234.25\n4;0.5;6\n",
+    ],
+)
+def test_other_spellings_give_the_same_table(tegula, text):
+    write(text)
+    values, notes = tegula.read("a.csv", 3)
+    assert_array_equal(values, TABLE)
+    assert not notes
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("x1,x2,x3\n" + PLAIN, "a.csv:1: skipped the heading 'x1,x2,x3'"),
+        ("Run 3 of 2024\n\nx,y,z\n" + PLAIN, "a.csv:1: skipped the heading 'Run 3 of 2024'"),
+        ("Results,,\n,,\nx,y,z\n" + PLAIN, "a.csv:3: skipped the heading"),
+        ('"two\nlines","a ""b"", c",z\n' + PLAIN, "a.csv:1: skipped the heading"),
+        (",0,1,2\n0,1.5,-2,1234.25\n1,4,0.5,6\n", "a.csv:2: skipped column 1, an index"),
+        ('"","V1","V2","V3"\n"7",1.5,-2,1234.25\n"9",4,0.5,6\n', "a.csv:2: skipped column 1, an index"),
+        ("gene,x,y,z\nTP53,1.5,-2,1234.25\nEGFR,4,0.5,6\n", "a.csv:2: skipped column 1, labels from 'TP53'"),
+        (",2020,2021,2022\nnorth,1.5,-2,1234.25\nsouth,4,0.5,6\n", "a.csv:1: skipped the heading"),
+        (",,1.5,-2,1234.25\n,,4,0.5,6\n", "skipped 2 empty columns"),
+        ("1.5,-2,1234.25\n,,\n4,0.5,6\n", "a.csv:2: skipped 1 row of empty cells"),
+    ],
+)
+def test_what_is_skipped_is_noted(tegula, text, note):
+    write(text)
+    values, notes = tegula.read("a.csv", 3)
+    assert_array_equal(values, TABLE)
+    assert note in notes
+
+
+@pytest.mark.parametrize(
+    ("text", "table"),
+    [
+        ("1,5\n2,25\n", [[1, 5], [2, 25]]),
+        ("sep=;\n1,5\n2,25\n", [[1.5], [2.25]]),
+        ("1,5;\n2,25;\n", [[1.5], [2.25]]),
+        ("0,1,2\n3,4,5\n", [[0, 1, 2], [3, 4, 5]]),
+        ("value\n1.234\n", [[1.234]]),
+        ("1,234;0,5\n", [[1.234, 0.5]]),
+        ("nan\n-inf\n1e-999\n", [[np.nan], [-np.inf], [0]]),
+    ],
+)
+def test_narrow_tables_keep_their_shape(tegula, text, table):
+    write(text)
+    assert_array_equal(tegula.read("a.csv", len(table[0]))[0], np.array(table, float), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2,3\n4,5\n6,7,8\n", ":2: '4,5' has 2 cells"),
+        ("1,2\n3,4,5\n6,7,8\n", ":1: '1,2' has 2 cells"),
+        ("1,,3\n4,5,6\n", ":1: column 2 is empty"),
+        (",5,3\n4,5,6\n", ":1: column 1 is empty"),
+        ("1,2x,3\n4,5,6\n", ":1: '2x' in column 2"),
+        ("l.5,2,3\n4,5,6\n", ":1: 'l.5' in column 1"),
+        ("NA,NA\n4,5\n", ":1: 'NA' in column 1"),
+        ("1,2\n#N/A,5\n", ":2: '#N/A' in column 1"),
+        ("1,2\n3,1e999\n", ":2: '1e999' in column 2"),
+        ("5%,6%\n7%,8%\n", ":1: '5%' in column 1"),
+        ("1,2\n3,4\nTotal,6\n", ":3: 'Total' in column 1"),
+        ('"a\nb",c\n1,2\n3,\x1b[2J\n', r":4: '\x1b[2J' in column 2"),
+        ("1,234;2\n3;4\n", ":1: the ',' in '1,234' may mark decimals or thousands"),
+        ("1;2\n3;4.000\n", ":2: the '.' in '4.000' may mark decimals or thousands"),
+        ("1,5;2\n3.5;4\n", ":2: '3.5' in column 1 has another decimal mark than '1,5' on line 1"),
+        ("1,5\n3,05\n", ":2: '3,05' may be one number or two"),
+        ("0,1\n0.5,1.5\n", ":1: '0,1' may be a header or data"),
+        ("area,2020,2021\nnorth,0.5,1.5\n", ":1: 'area,2020,2021' may be a header or data"),
+        ("x,y\n1,5,2,5\n", ":1: 'x,y' names 2 columns, but the rows have 4"),
+        (",y\n1.5,2\n", ":2: column 1 has no name"),
+        ("x,y\n", ": the file holds no rows of numbers"),
+        ("\n", ": the file holds no numbers"),
+        ("", ": the file is empty"),
+        ("PK\x03\x04\x00", ": this is a workbook"),
+    ],
+)
+def test_a_fault_or_a_doubt_is_named_with_its_line(tegula, text, cause):
+    write(text)
+    assert f"a.csv{cause}" in tegula.read_error("a.csv")
