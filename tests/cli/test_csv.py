@@ -59,6 +59,7 @@ def test_other_spellings_give_the_same_table(tegula, text):
         ('"","V1","V2","V3"\n"7",1.5,-2,1234.25\n"9",4,0.5,6\n', "a.csv:2: skipped column 1, an index"),
         ("gene,x,y,z\nTP53,1.5,-2,1234.25\nEGFR,4,0.5,6\n", "a.csv:2: skipped column 1, labels from 'TP53'"),
         (",2020,2021,2022\nnorth,1.5,-2,1234.25\nsouth,4,0.5,6\n", "a.csv:1: skipped the heading"),
+        ("day,x,y,z\n2024-01-30,1.5,-2,1234.25\n2024-01-31,4,0.5,6\n", "a.csv:2: skipped column 1, labels"),
         (",,1.5,-2,1234.25\n,,4,0.5,6\n", "skipped 2 empty columns"),
         ("1.5,-2,1234.25\n,,\n4,0.5,6\n", "a.csv:2: skipped 1 row of empty cells"),
     ],
@@ -70,14 +71,20 @@ def test_what_is_skipped_is_noted(tegula, text, note):
     assert note in notes
 
 
+def test_a_blank_line_in_one_column_is_noted_as_a_possible_gap(tegula):
+    write("1.5\n\n2.5\n")
+    assert "a.csv:2: skipped blank lines" in tegula.read("a.csv", 1)[1]
+
+
 @pytest.mark.parametrize(
     ("text", "table"),
     [
         ("1,5\n2,25\n", [[1, 5], [2, 25]]),
         ("sep=;\n1,5\n2,25\n", [[1.5], [2.25]]),
+        ("sep=,\n1,5\n2,05\n", [[1, 5], [2, 5]]),
         ("1,5;\n2,25;\n", [[1.5], [2.25]]),
         ("0,1,2\n3,4,5\n", [[0, 1, 2], [3, 4, 5]]),
-        ("value\n1.234\n", [[1.234]]),
+        ("Sensor 1\n1.234\n", [[1.234]]),
         ("1,234;0,5\n", [[1.234, 0.5]]),
         ("nan\n-inf\n1e-999\n", [[np.nan], [-np.inf], [0]]),
     ],
@@ -106,6 +113,10 @@ def test_narrow_tables_keep_their_shape(tegula, text, table):
         ("1;2\n3;4.000\n", ":2: the '.' in '4.000' may mark decimals or thousands"),
         ("1,5;2\n3.5;4\n", ":2: '3.5' in column 1 has another decimal mark than '1,5' on line 1"),
         ("1,5\n3,05\n", ":2: '3,05' may be one number or two"),
+        ("Wert\n1,5\n3,25\n", ":2: '1,5' may be one number or two"),
+        ("v\nabout 1.5\n2.5\n", ":2: 'about 1.5' may be a header or a value"),
+        ("v\n\uff11\n2.5\n", ":2: '\uff11' in column 1"),
+        ("a,1.5\nb,2\nTotal,3.5\n", ":3: the row 'Total' may sum up the others"),
         ("0,1\n0.5,1.5\n", ":1: '0,1' may be a header or data"),
         ("area,2020,2021\nnorth,0.5,1.5\n", ":1: 'area,2020,2021' may be a header or data"),
         ("x,y\n1,5,2,5\n", ":1: 'x,y' names 2 columns, but the rows have 4"),

@@ -37,6 +37,8 @@ std::vector<Row> sample(Rows rows) {
 std::pair<std::int64_t, std::int64_t> merit(const Rows& rows) {
   std::pair<std::int64_t, std::int64_t> total;
   for (const Row& row : sample(rows)) {
+    // Blanks also split a title such as "Sensor 1", so a lone number speaks against them.
+    if (rows.separator() == ' ' && row.cells.size() == 1 && kind_of(row.text) == CellKind::number) total.first -= 2;
     // "1,5;" is one cell, but it was split.
     if (row.cells.size() < 2 && (rows.separator() == ' ' || !row.text.ends_with(rows.separator()))) continue;
     const std::int64_t numbers = count(row.cells, CellKind::number);
@@ -48,9 +50,11 @@ std::pair<std::int64_t, std::int64_t> merit(const Rows& rows) {
   return total;
 }
 
+/// Excel's way, a first line such as "sep=;".
+bool names_separator(std::string_view text) { return text.starts_with("sep=") && text.size() > 5 && text[5] == '\n'; }
+
 Rows split(std::string_view text) {
-  // Excel's way to name the separator.
-  if (text.starts_with("sep=") && text.size() > 5 && text[5] == '\n') return {text.substr(5), text[4]};
+  if (names_separator(text)) return {text.substr(5), text[4]};
   Rows best(text, ',');
   std::pair<std::int64_t, std::int64_t> best_merit;
   for (const char separator : separators) {
@@ -149,17 +153,36 @@ void check_first_row_is_data(std::string_view path, const Layout& layout, const 
          *start, ".0");
 }
 
-/// One column of "3,05" or "1,000" also reads as two columns of integers, but no integer is written "05".
-void check_commas_separate(std::string_view path, const std::vector<Row>& typical) {
-  const auto is_split_number = [](const Row& row) { return kind_of(row.text) == CellKind::number; };
+/// One column of "3,05" or "1,000" also reads as two columns of integers. It shows by a leading zero, or by one name.
+void check_commas_separate(std::string_view path, const std::vector<Row>& typical, const std::optional<Row>& header) {
+  const auto is_split_number = [](const Row& row) {
+    return row.cells.size() > 1 && parse_integer(row.cells[1]) && kind_of(row.text) == CellKind::number;
+  };
   if (!std::ranges::all_of(typical, is_split_number)) return;
   for (const Row& row : typical) {
-    if (row.cells.size() > 1 && row.cells[1].size() > 1 && row.cells[1].starts_with('0') &&
-        parse_integer(row.cells[1])) {
+    if (header ? header->cells.size() == 1 : row.cells[1].size() > 1 && row.cells[1].starts_with('0')) {
       refuse(at_line(path, row.line), excerpt(row.text),
-             " may be one number or two; put 'sep=;' as the first line for one, or drop the leading zero for two");
+             " may be one number or two; make the first line 'sep=;' for one, or 'sep=,' for two");
     }
   }
+}
+
+/// Over one column, no other cell tells a header from a value such as "about 1.5".
+void check_header_is_no_value(std::string_view path, const Row& header) {
+  const std::string_view last_word = header.cells[0].substr(header.cells[0].rfind(' ') + 1);
+  if (kind_of(last_word) == CellKind::number && last_word.find_first_of(".,") != std::string_view::npos) {
+    refuse(at_line(path, header.line), excerpt(header.text),
+           " may be a header or a value; put # before a header, or write the number alone");
+  }
+}
+
+/// Whether each row starts with a name. A few may look like damaged numbers, as "3M" does.
+bool has_labels(const std::vector<Row>& typical) {
+  const auto rows = std::span(typical).subspan(has_blank_corner(typical[0]) ? 1 : 0);
+  const auto starting_with = [&](CellKind kind) {
+    return std::ranges::count(rows, kind, [](const Row& row) { return kind_of(row.cells[0]); });
+  };
+  return starting_with(CellKind::number) == 0 && 2 * starting_with(CellKind::text) > std::ssize(rows);
 }
 
 }  // namespace
@@ -181,19 +204,16 @@ Layout find_layout(std::string_view path, std::string_view text, Notes& notes) {
     typical = typical_rows(layout.rows);
   }
   layout.width = typical.at(0).cells.size();
-  const auto is_labelled = [](const Row& row) { return kind_of(row.cells[0]) == CellKind::text; };
-  if (is_labelled(typical.back()) && std::all_of(typical.begin() + 1, typical.end(), is_labelled) &&
-      (is_labelled(typical[0]) || has_blank_corner(typical[0]))) {
-    layout.stub = Stub::labels;
-  }
-  if (layout.rows.separator() == ',') check_commas_separate(path, typical);
+  if (has_labels(typical)) layout.stub = Stub::labels;
 
   const std::optional<Row> header = skip_headings(path, layout, notes);
+  if (layout.rows.separator() == ',' && !names_separator(text)) check_commas_separate(path, typical, header);
+  if (header && layout.width == 1) check_header_is_no_value(path, *header);
   if (!header || header->cells.size() != layout.width) check_first_row_is_data(path, layout, typical, notes);
   if (!header || header->cells.size() < 2 || layout.rows.separator() == ' ') return layout;
   if (header->cells.size() != layout.width && header->cells.size() + layout.first_column() != layout.width) {
     refuse(at_line(path, header->line), excerpt(header->text), " names ", header->cells.size(),
-           " columns, but the rows have ", layout.width, "; if it is a title, put # before it");
+           " columns, but the rows have ", layout.width, "; fill the columns, or put # before a title");
   }
   if (has_blank_corner(*header)) layout.stub = Stub::index;
   return layout;

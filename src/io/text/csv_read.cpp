@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <optional>
 
 #include "io/text/csv.hpp"
@@ -50,11 +52,22 @@ void check_stub(std::string_view path, const Row& row, Stub stub) {
   }
 }
 
+/// A last row that sums up the others is seldom meant as data, but may be.
+void check_is_no_summary(std::string_view path, std::int64_t line, std::string_view label) {
+  constexpr std::array<std::string_view, 6> summaries{"total", "totals", "grand total", "sum", "mean", "average"};
+  if (std::ranges::find(summaries, lowercase(label)) != summaries.end()) {
+    refuse(at_line(path, line), "the row ", excerpt(label), " may sum up the others; put # before it, or rename it");
+  }
+}
+
 /// Counts the rows, and checks that they are alike.
 std::int64_t count_rows(std::string_view path, Layout layout, Notes& notes) {
   std::int64_t count = 0;
   std::int64_t empty = 0;
   std::int64_t first_empty = 0;
+  std::int64_t blank = 0;
+  std::int64_t last_line = 0;
+  std::string_view last_label;
   for (Row row; layout.rows.next(row);) {
     if (row.cells.empty()) {
       if (empty++ == 0) first_empty = row.line;
@@ -65,12 +78,19 @@ std::int64_t count_rows(std::string_view path, Layout layout, Notes& notes) {
              ", but the table has ", layout.width, " in a row; mend the row, or put # before it");
     }
     check_stub(path, row, layout.stub);
+    if (blank == 0) blank = row.blank_above;
+    last_line = row.line;
+    last_label = row.cells[0];
     if (count++ == 0 && layout.stub != Stub::none) {
       note(notes, at_line(path, row.line), "skipped column 1, ", layout.stub == Stub::index ? "an index" : "labels",
            " from ", excerpt(row.cells[0]), " down");
     }
   }
   if (count == 0) refuse(path, "the file holds no rows of numbers");
+  if (layout.stub != Stub::none) check_is_no_summary(path, last_line, last_label);
+  if (layout.width == 1 && blank > 0) {
+    note(notes, at_line(path, blank), "skipped blank lines; where a value is missing, write nan");
+  }
   // To a spreadsheet these are spacing, but to pandas they are rows of NaN.
   if (empty > 0) note(notes, at_line(path, first_empty), "skipped ", count_of(empty, "row"), " of empty cells");
   return count;

@@ -21,6 +21,15 @@ bool starts_with_failure(std::string_view text) {
   return name == "N/A" || name == "NV" || (!name.empty() && text.substr(end, 1).find_first_of("!?") == 0);
 }
 
+/// Such as "2024-01-31" or "12:30:00".
+bool is_date_or_time(std::string_view cell) {
+  const auto splits_in_three = [&](char mark) { return std::ranges::count(cell, mark) == 2; };
+  return is_digit(cell[0]) && std::ranges::any_of(std::string_view("-/:"), splits_in_three);
+}
+
+/// U+FF10 to U+FF19, which East Asian keyboards type.
+bool starts_with_wide_digit(std::string_view cell) { return cell >= "\uff10" && cell < "\uff1a"; }
+
 bool is_comment(std::string_view line) {
   return (line.starts_with('#') && !starts_with_failure(line)) || line.starts_with('%') || line.starts_with("//");
 }
@@ -33,6 +42,8 @@ CellKind kind_of(std::string_view cell) {
   if (parse_local_number(cell, '.') || parse_local_number(cell, ',')) return CellKind::number;
   if (starts_with_failure(cell) || std::ranges::find(missing, lowercase(cell)) != missing.end())
     return CellKind::flawed;
+  if (starts_with_wide_digit(cell)) return CellKind::flawed;
+  if (is_date_or_time(cell)) return CellKind::text;
   // Names such as "x1" have a letter before any digit; damaged numbers and those with units do not.
   const auto digit = std::ranges::find_if(cell, is_digit);
   const bool numeric = digit < std::ranges::find_if(cell, is_letter) && std::ranges::count_if(cell, is_letter) <= 2;
@@ -40,8 +51,9 @@ CellKind kind_of(std::string_view cell) {
 }
 
 bool Rows::next(Row& row) {
-  for (; !rest_.empty(); skip_line()) {
+  for (row.blank_above = 0; !rest_.empty(); skip_line()) {
     const std::string_view line = trim(rest_.substr(0, rest_.find('\n')));
+    if (line.empty()) row.blank_above = line_;
     if (line.empty() || is_comment(line)) continue;
     row.line = line_;
     row.text = line;

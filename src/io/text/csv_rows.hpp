@@ -18,6 +18,7 @@ CellKind kind_of(std::string_view cell);
 
 struct Row {
   std::int64_t line = 0;
+  std::int64_t blank_above = 0;  ///< a blank line since the last row, or 0
   std::string_view text;
   std::vector<std::string_view> cells;  ///< trimmed and unquoted, up to the last that is not empty
 };
