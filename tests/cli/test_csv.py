@@ -4,16 +4,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from program import Program
+
 TABLE = [[1.5, -2, 1234.25], [4, 0.5, 6]]
 PLAIN = "1.5,-2,1234.25\n4,0.5,6\n"
 
 
-def write(text, encoding="utf-8"):
+def write(text: str, encoding: str = "utf-8") -> None:
     Path("a.csv").write_bytes(text.encode(encoding))
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", " ", "|", ", ", " ; ", ",\t", "   "])
-def test_what_numpy_writes_is_read_to_the_bit(tegula, rng, separator):
+def test_what_numpy_writes_is_read_to_the_bit(tegula: Program, rng: np.random.Generator, separator: str) -> None:
     a = rng.standard_normal((1200, 4)) * 10.0 ** rng.integers(-300, 300, (1200, 4))
     np.savetxt("a.csv", a, delimiter=separator, header="made by NumPy")
     assert_array_equal(tegula.read("a.csv", 4)[0], a)
@@ -21,7 +23,7 @@ def test_what_numpy_writes_is_read_to_the_bit(tegula, rng, separator):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\r\n", "\r"])
-def test_any_encoding_and_line_end_is_read(tegula, encoding, line_end):
+def test_any_encoding_and_line_end_is_read(tegula: Program, encoding: str, line_end: str) -> None:
     write(("Größe,b,c\n" + PLAIN).replace("\n", line_end), encoding)
     assert_array_equal(tegula.read("a.csv", 3)[0], TABLE)
 
@@ -41,7 +43,7 @@ def test_any_encoding_and_line_end_is_read(tegula, encoding, line_end):
         "sep=;\n1.5;-2;1234.25\n4;0.5;6\n",
     ],
 )
-def test_other_spellings_give_the_same_table(tegula, text):
+def test_other_spellings_give_the_same_table(tegula: Program, text: str) -> None:
     write(text)
     values, notes = tegula.read("a.csv", 3)
     assert_array_equal(values, TABLE)
@@ -64,14 +66,14 @@ def test_other_spellings_give_the_same_table(tegula, text):
         ("1.5,-2,1234.25\n,,\n4,0.5,6\n", "a.csv:2: skipped 1 row of empty cells"),
     ],
 )
-def test_what_is_skipped_is_noted(tegula, text, note):
+def test_what_is_skipped_is_noted(tegula: Program, text: str, note: str) -> None:
     write(text)
     values, notes = tegula.read("a.csv", 3)
     assert_array_equal(values, TABLE)
     assert note in notes
 
 
-def test_a_blank_line_in_one_column_is_noted_as_a_possible_gap(tegula):
+def test_a_blank_line_in_one_column_is_noted_as_a_possible_gap(tegula: Program) -> None:
     write("1.5\n\n2.5\n")
     assert "a.csv:2: skipped blank lines" in tegula.read("a.csv", 1)[1]
 
@@ -89,7 +91,7 @@ def test_a_blank_line_in_one_column_is_noted_as_a_possible_gap(tegula):
         ("nan\n-inf\n1e-999\n", [[np.nan], [-np.inf], [0]]),
     ],
 )
-def test_narrow_tables_keep_their_shape(tegula, text, table):
+def test_narrow_tables_keep_their_shape(tegula: Program, text: str, table: list[list[float]]) -> None:
     write(text)
     assert_array_equal(tegula.read("a.csv", len(table[0]))[0], np.array(table, float), strict=True)
 
@@ -127,6 +129,6 @@ def test_narrow_tables_keep_their_shape(tegula, text, table):
         ("PK\x03\x04\x00", ": this is a workbook"),
     ],
 )
-def test_a_fault_or_a_doubt_is_named_with_its_line(tegula, text, cause):
+def test_a_fault_or_a_doubt_is_named_with_its_line(tegula: Program, text: str, cause: str) -> None:
     write(text)
     assert f"a.csv{cause}" in tegula.read_error("a.csv")

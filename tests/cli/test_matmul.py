@@ -1,5 +1,4 @@
 import json
-import os
 import re
 import resource
 import shutil
@@ -11,18 +10,20 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from program import ROOT, Array, Program, files_here
+
 MATMUL = ("matmul", "a.npy", "b.npy", "-o", "c.npy")
 ON_CPU = (*MATMUL, "--device", "cpu")
 
 
-def save(a, b):
+def save(a: Array, b: Array) -> tuple[Array, Array]:
     np.save("a.npy", a)
     np.save("b.npy", b)
     return a, b
 
 
 @pytest.fixture
-def operands(tegula, rng):
+def operands(tegula: Program, rng: np.random.Generator) -> tuple[Array, Array]:
     return save(rng.standard_normal((70, 96), np.float32), rng.standard_normal((96, 40), np.float32))
 
 
@@ -36,7 +37,9 @@ def operands(tegula, rng):
         (np.float32, np.float32),
     ],
 )
-def test_the_product_and_its_check_agree_with_numpy(tegula, operands, dtype, out):
+def test_the_product_and_its_check_agree_with_numpy(
+    tegula: Program, operands: tuple[Array, Array], dtype: type[np.floating], out: type[np.floating]
+) -> None:
     report = tegula.report(*MATMUL, "--dtype", np.dtype(dtype).name, "--out-dtype", np.dtype(out).name, "--check")
     a, b = (x.astype(dtype).astype(float) for x in operands)
     error = np.load("c.npy") - a @ b
@@ -50,7 +53,7 @@ def test_the_product_and_its_check_agree_with_numpy(tegula, operands, dtype, out
 
 
 @pytest.mark.parametrize("flags", [["--transpose-a"], ["--transpose-b"], ["--transpose-a", "--transpose-b"]])
-def test_operands_are_transposed_on_request(tegula, rng, flags):
+def test_operands_are_transposed_on_request(tegula: Program, rng: np.random.Generator, flags: list[str]) -> None:
     a, b = rng.integers(-4, 5, (24, 40)), rng.integers(-4, 5, (40, 16))
     save(a.T.copy() if "--transpose-a" in flags else a, b.T if "--transpose-b" in flags else b)
     tegula.report(*MATMUL, "--dtype", "f16", *flags)
@@ -58,38 +61,40 @@ def test_operands_are_transposed_on_request(tegula, rng, flags):
 
 
 @pytest.mark.parametrize("shapes", [[(5,), (5, 3)], [(3, 5), (5,)], [(5,), (5,)], [(0, 5), (5, 3)], [(2, 0), (0, 3)]])
-def test_vectors_and_empty_operands_follow_numpy(tegula, rng, shapes):
+def test_vectors_and_empty_operands_follow_numpy(
+    tegula: Program, rng: np.random.Generator, shapes: list[tuple[int, ...]]
+) -> None:
     a, b = save(*(rng.integers(-9, 9, shape).astype(float) for shape in shapes))
     assert tegula.report(*ON_CPU, "--check")["check"]["passed"]
     assert_array_equal(np.load("c.npy"), a @ b, strict=True)
 
 
-def test_the_text_gives_the_kernel_device_time_rate_and_error(tegula, operands):
+def test_the_text_gives_the_kernel_device_time_rate_and_error(tegula: Program, operands: tuple[Array, Array]) -> None:
     done = tegula.run(*ON_CPU, "--check", "--method", "native")
     assert (done.returncode, done.stderr) == (0, "")
     for line in [r"device +cpu, ", r"kernel +\w", r"time +[\d.]+ [um]?s$", r"rate +[\d.]+ .?FLOP/s$", "check +passed"]:
         assert re.search(f"^{line}", done.stdout, re.MULTILINE)
 
 
-def test_each_device_before_the_default_has_a_reason(tegula, operands):
+def test_each_device_before_the_default_has_a_reason(tegula: Program, operands: tuple[Array, Array]) -> None:
     order = [device["device"] for device in tegula.report("devices")["devices"]]
     report = tegula.report(*MATMUL)
     assert [refusal["device"] for refusal in report["passed_over"]] == order[: order.index(report["device"])]
 
 
-def test_a_kernel_that_explain_lists_can_be_forced(tegula, operands):
+def test_a_kernel_that_explain_lists_can_be_forced(tegula: Program, operands: tuple[Array, Array]) -> None:
     report = tegula.report(*ON_CPU, "--explain")
     assert report["kernel"] in [candidate["kernel"] for candidate in report["explain"]["candidates"]]
     forced = tegula.report(*MATMUL, "--kernel", report["kernel"])
     assert (forced["kernel"], forced["device"]) == (report["kernel"], "cpu")
 
 
-def test_a_check_needs_no_output(tegula, operands):
+def test_a_check_needs_no_output(tegula: Program, operands: tuple[Array, Array]) -> None:
     assert tegula.report("matmul", "a.npy", "b.npy", "--check", "--device", "cpu")["out"]["file"] is None
-    assert sorted(os.listdir()) == ["a.npy", "b.npy"]
+    assert files_here() == ["a.npy", "b.npy"]
 
 
-def test_a_wrong_product_fails_the_check_with_status_1(tegula, operands):
+def test_a_wrong_product_fails_the_check_with_status_1(tegula: Program, operands: tuple[Array, Array]) -> None:
     compiler = shutil.which("c++") or pytest.skip("a wrong matmul is built with c++, which is absent")
     source = """
         #include <cstring>
@@ -97,7 +102,7 @@ def test_a_wrong_product_fails_the_check_with_status_1(tegula, operands):
         void tegula::matmul(const TensorView&, const TensorView&, const MutableTensorView& out, const MatmulOptions&) {
           std::memset(out.data, 0, element_count(out.shape) * size_of(out.dtype));
         }"""
-    build = [compiler, "-std=c++20", "-shared", "-fPIC", f"-I{tegula.root}/include", "-xc++", "-", "-o", "wrong.so"]
+    build = [compiler, "-std=c++20", "-shared", "-fPIC", f"-I{ROOT}/include", "-xc++", "-", "-o", "wrong.so"]
     subprocess.run(build, input=source, text=True, check=True)
     done = tegula.run(*ON_CPU, "--check", "--json", env={"LD_PRELOAD": "./wrong.so"})
     assert done.returncode == 1
@@ -105,12 +110,12 @@ def test_a_wrong_product_fails_the_check_with_status_1(tegula, operands):
     assert not json.loads(done.stdout)["check"]["passed"]
 
 
-def test_overflow_in_rounding_is_warned_of(tegula):
+def test_overflow_in_rounding_is_warned_of(tegula: Program) -> None:
     save(np.array([1e5, -1e5, np.inf, 1]), np.ones(4))
     assert "a.npy: warning: rounding to float16 overflows 2 finite values" in tegula.run(*ON_CPU, "--dtype=f16").stderr
 
 
-def test_overflow_in_the_product_is_warned_of_and_passes_the_check(tegula):
+def test_overflow_in_the_product_is_warned_of_and_passes_the_check(tegula: Program) -> None:
     save(np.float16([[300], [2]]), np.float16([[300]]))
     report = tegula.report(*ON_CPU, "--check")
     assert report["notes"] == ["warning: the product overflows float16 in 1 element"]
@@ -134,17 +139,19 @@ def test_overflow_in_the_product_is_warned_of_and_passes_the_check(tegula):
         (["--fast"], "--fast; see 'tegula matmul --help'"),
     ],
 )
-def test_a_bad_option_is_one_line_and_leaves_the_output(tegula, operands, flags, cause):
+def test_a_bad_option_is_one_line_and_leaves_the_output(
+    tegula: Program, operands: tuple[Array, Array], flags: list[str], cause: str
+) -> None:
     Path("c.npy").write_text("old")
     assert cause in tegula.error(*MATMUL, *flags)
     assert Path("c.npy").read_text() == "old"
 
 
-def test_mixed_types_are_refused_without_the_notes(tegula):
+def test_mixed_types_are_refused_without_the_notes(tegula: Program) -> None:
     save(np.ones(2, int), np.ones(2, np.float32))
     assert "a is float64 and b is float32; choose one type with --dtype" in tegula.error(*MATMUL)
 
 
-def test_a_result_too_large_for_memory_is_refused(tegula):
+def test_a_result_too_large_for_memory_is_refused(tegula: Program) -> None:
     save(np.ones((20_000, 1)), np.ones((1, 20_000)))
     assert "too little memory" in tegula.error(*ON_CPU, limits={resource.RLIMIT_AS: 2**30})

@@ -1,3 +1,5 @@
+import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -6,15 +8,21 @@ import scipy.io
 import scipy.sparse
 from numpy.testing import assert_array_equal
 
+from program import ROOT, Array, Program
 
-def write(kind, body):
+SHARED_DATA = Path(os.environ.get("TEGULA_SHARED_DATA", ROOT.parent / "shared/data")).resolve()
+
+
+def write(kind: str, body: str) -> None:
     Path("a.mtx").write_text(f"%%MatrixMarket matrix {kind}\n{body}")
 
 
 @pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
 @pytest.mark.parametrize("field", ["real", "integer"])
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.coo_matrix])
-def test_what_scipy_writes_is_read(tegula, rng, form, field, symmetry):
+def test_what_scipy_writes_is_read(
+    tegula: Program, rng: np.random.Generator, form: Callable[[Array], object], field: str, symmetry: str
+) -> None:
     a = rng.standard_normal((6, 6)) * 100 * (rng.random((6, 6)) < 0.5)
     a = a.astype(int) if field == "integer" else a
     a = {"general": a[:4], "symmetric": a + a.T, "skew-symmetric": a - a.T}[symmetry]
@@ -23,23 +31,25 @@ def test_what_scipy_writes_is_read(tegula, rng, form, field, symmetry):
 
 
 @pytest.mark.parametrize("name", ["1138_bus.mtx", "pores_1.mtx"])
-def test_real_matrices_match_scipy(tegula, shared_file, name):
-    path = shared_file(f"sparse/{name}")
+def test_real_matrices_match_scipy(tegula: Program, name: str) -> None:
+    path = SHARED_DATA / "sparse" / name
+    if not path.is_file():
+        pytest.skip(f"{path} is absent; TEGULA_SHARED_DATA names the folder of shared data")
     expected = scipy.io.mmread(path).toarray()
-    assert_array_equal(tegula.read(path, len(expected))[0], expected)
+    assert_array_equal(tegula.read(str(path), len(expected))[0], expected)
 
 
-def test_a_pattern_is_ones(tegula):
+def test_a_pattern_is_ones(tegula: Program) -> None:
     write("coordinate pattern symmetric", "2 2 2\n1 1\n2 1\n")
     assert_array_equal(tegula.read("a.mtx", 2)[0], [[1, 1], [1, 0]])
 
 
-def test_fortran_numbers_comments_and_blank_lines_are_read(tegula):
+def test_fortran_numbers_comments_and_blank_lines_are_read(tegula: Program) -> None:
     write("Coordinate REAL General\r", "% by hand\r\n\r\n 1\t2  2 \r\n1 1 +1.5D+02 % first\r\n%\r\n1 2 -.25d0")
     assert_array_equal(tegula.read("a.mtx", 2)[0], [[150, -0.25]])
 
 
-def test_repeated_entries_are_summed_and_noted(tegula):
+def test_repeated_entries_are_summed_and_noted(tegula: Program) -> None:
     write("coordinate real general", "1 1 2\n1 1 2\n1 1 3\n")
     values, notes = tegula.read("a.mtx", 1)
     assert values == 5
@@ -66,6 +76,6 @@ def test_repeated_entries_are_summed_and_noted(tegula):
         ("array real general", "", ": the file is truncated"),
     ],
 )
-def test_a_fault_is_named_with_its_line(tegula, kind, body, cause):
+def test_a_fault_is_named_with_its_line(tegula: Program, kind: str, body: str, cause: str) -> None:
     write(kind, body)
     assert f"a.mtx{cause}" in tegula.read_error("a.mtx")

@@ -1,34 +1,40 @@
 import struct
 from pathlib import Path
+from typing import Literal
 
 import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from numpy.typing import DTypeLike
+
+from program import Program
 
 
-def write_npy(header, data=b""):
+def write_npy(header: str, data: bytes = b"") -> None:
     Path("a.npy").write_bytes(b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data)
 
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("dtype", ["<f2", ">f2", "<f4", ">f4", "<f8", ">f8"])
-def test_floats_are_read_in_either_order_and_byte_order(tegula, rng, dtype, order):
+def test_floats_are_read_in_either_order_and_byte_order(
+    tegula: Program, rng: np.random.Generator, dtype: str, order: Literal["C", "F"]
+) -> None:
     a = rng.standard_normal((5, 3)).astype(dtype, order=order)
     np.save("a.npy", a)
     assert_array_equal(tegula.read("a.npy", 3)[0], a)
 
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
-def test_every_version_is_read(tegula, rng, version):
+def test_every_version_is_read(tegula: Program, rng: np.random.Generator, version: tuple[int, int]) -> None:
     a = rng.standard_normal((2, 3))
-    with open("a.npy", "wb") as file:
+    with Path("a.npy").open("wb") as file:
         np.lib.format.write_array(file, a, version)
     assert_array_equal(tegula.read("a.npy", 3)[0], a)
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", ">i2", "<u2", "<i4", ">u4", ">i8", "<u8", "?"])
-def test_integers_are_read_exactly_and_noted(tegula, rng, dtype):
+def test_integers_are_read_exactly_and_noted(tegula: Program, rng: np.random.Generator, dtype: str) -> None:
     a = rng.integers(-(2**63), 2**63, (6000, 3)).astype(dtype)
     if a.itemsize == 8:
         a = (a >> 11 << 11).astype(dtype)
@@ -39,12 +45,12 @@ def test_integers_are_read_exactly_and_noted(tegula, rng, dtype):
 
 
 @pytest.mark.parametrize("value", [2**53 + 1, -(2**63) + 1, 2**64 - 1])
-def test_an_integer_that_float64_would_round_is_refused(tegula, value):
+def test_an_integer_that_float64_would_round_is_refused(tegula: Program, value: int) -> None:
     np.save("a.npy", np.array([value]))
     assert f"a.npy: the integer {value} has no exact float64" in tegula.read_error("a.npy")
 
 
-def test_a_header_from_python_2_is_read(tegula):
+def test_a_header_from_python_2_is_read(tegula: Program) -> None:
     write_npy('{"shape":(1L,2L),"fortran_order":False,"descr":"<f8"}\n', struct.pack("<2d", 3, 4))
     assert_array_equal(tegula.read("a.npy", 2)[0], [[3, 4]])
 
@@ -59,12 +65,12 @@ def test_a_header_from_python_2_is_read(tegula):
         (ml_dtypes.bfloat16, "bfloat16"),
     ],
 )
-def test_other_types_are_refused_by_name(tegula, dtype, cause):
+def test_other_types_are_refused_by_name(tegula: Program, dtype: DTypeLike, cause: str) -> None:
     np.save("a.npy", np.zeros((2, 2), dtype))
     assert cause in tegula.read_error("a.npy")
 
 
-def test_a_file_cut_at_any_byte_is_refused(tegula):
+def test_a_file_cut_at_any_byte_is_refused(tegula: Program) -> None:
     np.save("a.npy", np.ones((2, 2), "f2"))
     whole = Path("a.npy").read_bytes()
     for length in [*range(1, 14), 64, *range(126, len(whole))]:
@@ -85,14 +91,14 @@ def test_a_file_cut_at_any_byte_is_refused(tegula):
         ("(2,), 'shape': (2,)", "twice"),
     ],
 )
-def test_a_lying_header_is_refused(tegula, shape, cause):
+def test_a_lying_header_is_refused(tegula: Program, shape: str, cause: str) -> None:
     write_npy(f"{{'descr': '<f8', 'fortran_order': False, 'shape': {shape}}}", bytes(16))
     line = tegula.read_error("a.npy")
     assert line.startswith("tegula: a.npy: ")
     assert cause in line
 
 
-def test_an_archive_is_told_from_an_array(tegula):
-    with open("a.npy", "wb") as file:
+def test_an_archive_is_told_from_an_array(tegula: Program) -> None:
+    with Path("a.npy").open("wb") as file:
         np.savez(file, a=np.ones(2))
     assert "unzip" in tegula.read_error("a.npy")
