@@ -141,7 +141,7 @@ std::array<std::vector<std::int64_t>, 2> sample_grid(std::int64_t m, std::int64_
   };
   const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(elements)));
   const std::int64_t rows = clamp(std::max(side, elements / n), m);
-  std::mt19937_64 random;  // NOLINT(cert-msc*): the same sample every time
+  std::mt19937_64 random;  // The same sample every time
   return {sample(m, rows, random), sample(n, clamp(elements / rows, n), random)};
 }
 

@@ -37,7 +37,9 @@ class Literals {
     expect(open);
     while (!take(close)) {
       item();
-      if (!take(",")) return expect(close);
+      if (take(",")) continue;
+      expect(close);
+      return;
     }
   }
 

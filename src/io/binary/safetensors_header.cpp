@@ -80,7 +80,7 @@ class Listener final : public nlohmann::json::json_sax_t {
   [[nodiscard]] bool in_field(std::string_view field) const { return entry_ != nullptr && field_ == field; }
 
   /// Passes over a value, which is allowed only in the metadata and in fields that the format does not know.
-  bool ignore() const {  // NOLINT(modernize-use-nodiscard)
+  bool ignore() const {
     if (depth_ == 0) refuse(path_, "the header is not a JSON object");
     if (in_field("dtype") || in_field("shape") || in_field("data_offsets")) {
       refuse(path_, "the tensor ", excerpt(name_), " has a malformed ", excerpt(field_));

@@ -147,10 +147,11 @@ void check_first_row_is_data(std::string_view path, const Layout& layout, const 
   if (!start || (*start != 0 && layout.stub == Stub::none)) return;
   if (std::ranges::any_of(second, [](std::string_view cell) { return parse_integer(cell).has_value(); })) return;
   const std::string place = at_line(path, typical[0].line);
-  if (first.size() == 1)
-    return note(notes, place, "read ", excerpt(first[0]), " as data; if it is a header, put # before it");
-  refuse(place, excerpt(typical[0].text), " may be a header or data; put # before a header, or write ", *start, " as ",
-         *start, ".0");
+  if (first.size() > 1) {
+    refuse(place, excerpt(typical[0].text), " may be a header or data; put # before a header, or write ", *start,
+           " as ", *start, ".0");
+  }
+  note(notes, place, "read ", excerpt(first[0]), " as data; if it is a header, put # before it");
 }
 
 /// One column of "3,05" or "1,000" also reads as two columns of integers. It shows by a leading zero, or by one name.

@@ -45,8 +45,8 @@ CellKind kind_of(std::string_view cell) {
   if (starts_with_wide_digit(cell)) return CellKind::flawed;
   if (is_date_or_time(cell)) return CellKind::text;
   // Names such as "x1" have a letter before any digit; damaged numbers and those with units do not.
-  const auto digit = std::ranges::find_if(cell, is_digit);
-  const bool numeric = digit < std::ranges::find_if(cell, is_letter) && std::ranges::count_if(cell, is_letter) <= 2;
+  const bool digit_first = std::ranges::find_if(cell, is_digit) < std::ranges::find_if(cell, is_letter);
+  const bool numeric = digit_first && std::ranges::count_if(cell, is_letter) <= 2;
   return numeric ? CellKind::flawed : CellKind::text;
 }
 

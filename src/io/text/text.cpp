@@ -25,7 +25,10 @@ constexpr std::array<WideEncoding, 4> wide_encodings{{
 }};
 
 void append_utf8(std::string& text, char32_t code) {
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
+  if (code < 0x80) {
+    text.push_back(static_cast<char>(code));
+    return;
+  }
   const unsigned followers = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
   text.push_back(static_cast<char>((0xff80U >> followers) | (code >> (6 * followers))));
   for (unsigned i = followers; i-- > 0;) text.push_back(static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3fU)));
