@@ -31,12 +31,15 @@ def test_what_scipy_writes_is_read(
 
 
 @pytest.mark.parametrize("name", ["1138_bus.mtx", "pores_1.mtx"])
-def test_real_matrices_match_scipy(tegula: Program, name: str) -> None:
+def test_real_matrices_match_scipy(tegula: Program, rng: np.random.Generator, name: str) -> None:
     path = SHARED_DATA / "sparse" / name
     if not path.is_file():
         pytest.skip(f"{path} is absent; TEGULA_SHARED_DATA names the folder of shared data")
-    expected = scipy.io.mmread(path).toarray()
-    assert_array_equal(tegula.read(str(path), len(expected))[0], expected)
+    a = scipy.io.mmread(path).toarray()
+    x = rng.standard_normal((len(a), 4))
+    np.save("x.npy", x)
+    tegula.report("matmul", str(path), "x.npy", "--device", "cpu", "-o", "y.npy")
+    assert np.all(abs(np.load("y.npy") - a @ x) <= 1e-14 * (abs(a) @ abs(x)))
 
 
 def test_a_pattern_is_ones(tegula: Program) -> None:
