@@ -1,0 +1,28 @@
+if(NOT TARGET tegula_io)
+  message(STATUS "tegula: tegula-bench is left out with the command line, whose packages it needs")
+  return()
+endif()
+find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+# All but the peers and the program, for the tests too.
+add_library(tegula_bench_method STATIC matmul_suites.cpp method.cpp product.cpp report.cpp suite.cpp)
+target_include_directories(tegula_bench_method PUBLIC .)
+target_link_libraries(tegula_bench_method PUBLIC tegula_internal PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+add_executable(tegula-bench main.cpp cpu_platform.cpp)
+target_link_libraries(tegula-bench PRIVATE tegula_bench_method tegula_io CLI11::CLI11 ${CMAKE_DL_LIBS})
+
+if(TEGULA_WITH_CUDA)
+  find_package(CUDAToolkit QUIET)
+endif()
+if(TARGET CUDA::cublas)
+  target_sources(tegula-bench PRIVATE cuda_platform.cpp)
+  target_link_libraries(tegula-bench PRIVATE CUDA::cublas CUDA::cublasLt CUDA::cudart_static)
+else()
+  target_sources(tegula-bench PRIVATE cuda_absent.cpp)
+  if(TEGULA_WITH_CUDA)
+    message(STATUS "tegula: tegula-bench will time the CPU only; for the GPU's suites, install cuBLAS")
+  endif()
+endif()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "suite.hpp"
+
+namespace tegula::bench {
+
+std::string table_head(const Suite& suite, const DeviceInfo& device, const std::string& peer);
+std::string table_row(const Figure& figure);
+std::string table_foot(const Results& results);
+
+/// docs/performance.md describes the format.
+std::string to_json(const std::vector<Results>& runs);
+
+}  // namespace tegula::bench
