@@ -77,6 +77,7 @@ struct SpecializedGemm {
     const int consumer = WarpGroup::index();
     for (const auto work : in.schedule.of_this_block()) {
       Sum sum;
+      Corner corner;
       TEGULA_ROLLED
       for (int step = 0; step < work.steps(); ++step) {
         const auto stage = ring.wait_full();
@@ -84,9 +85,9 @@ struct SpecializedGemm {
         // The product before this one is still reading its stage until here.
         mma_wait<1>();
         if (step > 0) ring.release();
+        if (step == 0) corner = work.corner() + Position{consumer * Sum::rows, 0};
         finish.advance();
       }
-      const Corner corner = work.corner() + Position{consumer * Sum::rows, 0};
       mma_wait();
       ring.release();
       finish(sum, corner);

@@ -39,49 +39,67 @@ constexpr GlobalView<T> transposed(const GlobalView<T>& view) {
 
 namespace tile_detail {
 
-/// `Count` elements of a view that follow each other in the given order.
+/// One thread's way into a view, from its first element on. It moves runs of `Count` elements that follow each other
+/// in the given order, each of which begins a whole number of runs along its line.
 template <class T, int Count, Order order>
-class GlobalRun {
+class GlobalRuns {
  public:
-  using Values = isa::Run<std::remove_const_t<T>, Count>;
+  using Run = isa::Run<std::remove_const_t<T>, Count>;
 
-  TEGULA_DEVICE GlobalRun(const GlobalView<T>& view, Corner at)
+  TEGULA_DEVICE GlobalRuns(const GlobalView<T>& view, Corner first)
       : data_(view.data),
-        first_(at.row * view.row_stride + at.col * view.col_stride),
-        step_(order == Order::row_major ? view.col_stride : view.row_stride) {
-    const std::int64_t rows_left = view.rows - at.row;
-    const std::int64_t cols_left = view.cols - at.col;
-    const std::int64_t left = order == Order::row_major ? cols_left : rows_left;
-    if (rows_left > 0 && cols_left > 0) inside_ = left < Count ? static_cast<int>(left) : Count;
+        first_(first.row * view.row_stride + first.col * view.col_stride),
+        step_(order == Order::row_major ? view.col_stride : view.row_stride),
+        line_stride_(order == Order::row_major ? view.row_stride : view.col_stride),
+        left_(oriented({up_to_edge(view.rows - first.row), up_to_edge(view.cols - first.col)}, order)) {}
+
+  /// Whether this run, and so each before it, lies inside the view and can be moved by one instruction.
+  [[nodiscard]] TEGULA_DEVICE bool is_whole(Position run) const {
+    const Position at = oriented(run, order);
+    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(data_) / sizeof(T) + first_;
+    return step_ == 1 && (first | line_stride_) % Count == 0 && at.row < left_.row && at.col + Count <= left_.col;
   }
 
-  [[nodiscard]] TEGULA_DEVICE Values load(Site site) const {
-    if (is_one_access()) return isa::load_global(reinterpret_cast<const Values*>(data_ + first_), site);
-    Values run{};
+  [[nodiscard]] TEGULA_DEVICE Run load(Position run, bool whole, Site site) const {
+    const Position at = oriented(run, order);
+    if (whole) return isa::load_global(reinterpret_cast<const Run*>(address(at, 1)), site);
+    Run values{};
     TEGULA_UNROLL
     for (int i = 0; i < Count; ++i) {
-      if (i < inside_) run.values[i] = isa::load_global(data_ + first_ + i * step_, site);
+      const Position element = at + Position{0, i};
+      if (is_inside(element)) values.values[i] = isa::load_global(address(element, step_), site);
     }
-    return run;
+    return values;
   }
 
-  TEGULA_DEVICE void store(const Values& run, Site site) const {
-    if (is_one_access()) return isa::store_global(reinterpret_cast<Values*>(data_ + first_), run, site);
+  TEGULA_DEVICE void store(Position run, bool whole, const Run& values, Site site) const {
+    const Position at = oriented(run, order);
+    if (whole) return isa::store_global(reinterpret_cast<Run*>(address(at, 1)), values, site);
     TEGULA_UNROLL
     for (int i = 0; i < Count; ++i) {
-      if (i < inside_) isa::store_global(data_ + first_ + i * step_, run.values[i], site);
+      const Position element = at + Position{0, i};
+      if (is_inside(element)) isa::store_global(address(element, step_), values.values[i], site);
     }
   }
 
  private:
-  [[nodiscard]] TEGULA_DEVICE bool is_one_access() const {
-    return inside_ == Count && step_ == 1 && reinterpret_cast<std::uintptr_t>(data_ + first_) % sizeof(Values) == 0;
+  /// No tile is so large that it could tell the difference.
+  static constexpr int up_to_edge(std::int64_t count) {
+    constexpr int far = 1 << 20;
+    return count <= 0 ? 0 : static_cast<int>(count < far ? count : far);
+  }
+
+  // From here on, a position is a line and a place in it.
+  [[nodiscard]] constexpr bool is_inside(Position at) const { return at.row < left_.row && at.col < left_.col; }
+  [[nodiscard]] constexpr T* address(Position at, std::int64_t step) const {
+    return data_ + (first_ + at.row * line_stride_ + at.col * step);
   }
 
   T* data_;
   std::int64_t first_;
   std::int64_t step_;
-  int inside_ = 0;
+  std::int64_t line_stride_;
+  Position left_;
 };
 
 }  // namespace tile_detail

@@ -37,6 +37,12 @@ constexpr bool check_writable() {
   return !std::is_const_v<T>;
 }
 
+template <class Group>
+constexpr bool check_group() {
+  static_assert(!std::is_void_v<Group>, "load, store: name the threads that share the copy, as in load<WarpGroup>");
+  return !std::is_void_v<Group>;
+}
+
 /// A shared tile as 16-byte chunks, dealt to a group's threads so that neighbours take neighbours.
 template <class Tile, class Group>
 struct Chunks {
@@ -57,6 +63,23 @@ struct Chunks {
     }
   }
 };
+
+/// Calls `visit(runs, element, whole)` for each of a lane's runs of a register tile that lies at `at` in a view.
+template <class Tile, class T, class Visitor>
+TEGULA_DEVICE void each_global_run(const GlobalView<T>& view, Corner at, const Visitor& visit) {
+  constexpr int run = Tile::Fragment::run;
+  const GlobalRuns<T, run, Tile::order> runs(view, at + Tile::first_position());
+  const auto visit_all = [&](bool whole) {
+    TEGULA_UNROLL
+    for (int element = 0; element < Tile::elements; element += run) visit(runs, element, whole);
+  };
+  // Asking once leaves the usual case a straight line of wide accesses.
+  if (runs.is_whole(Tile::offset_of(Tile::elements - run))) {  // NOLINT(*-branch-clone)
+    visit_all(true);
+  } else {
+    visit_all(false);
+  }
+}
 
 template <class Registers>
 inline constexpr bool moves_as_matrices = isa::Facts::moves_matrices && Registers::per_word == 2;
@@ -79,27 +102,28 @@ TEGULA_DEVICE void each_matrix_line(Registers& tile, const Shared& shared, const
 }  // namespace tile_detail
 
 /// The threads of `Group` copy a tile in together. They must meet at a barrier before any of them reads it.
-template <class Group, AnySharedTile Tile, class T>
+template <class Group = void, AnySharedTile Tile, class T>
 TEGULA_DEVICE void load(const Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
-  if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>()) {
+  if constexpr (tile_detail::check_group<Group>() && tile_detail::check_elements<Tile, GlobalView<T>>()) {
     using Chunks = tile_detail::Chunks<Tile, Group>;
     // Every load is issued before the first store waits for one.
     typename Chunks::Values chunks[Chunks::rounds];  // NOLINT(*-avoid-c-arrays)
-    Chunks::each([&](int round, Position chunk) {
-      chunks[round] = tile_detail::GlobalRun<T, Chunks::length, Tile::order>(view, at + chunk).load(site);
-    });
+    const tile_detail::GlobalRuns<T, Chunks::length, Tile::order> runs(view, at);
+    Chunks::each([&](int round, Position chunk) { chunks[round] = runs.load(chunk, runs.is_whole(chunk), site); });
     Chunks::each([&](int round, Position chunk) { isa::store_shared(tile.address_of(chunk), chunks[round], site); });
   }
 }
 
 /// The threads of `Group` copy a tile out together.
-template <class Group, class T, AnySharedTile Tile>
+template <class Group = void, class T, AnySharedTile Tile>
 TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at, Site site = {}) {
-  if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>() && tile_detail::check_writable<T>()) {
+  if constexpr (tile_detail::check_group<Group>() && tile_detail::check_elements<Tile, GlobalView<T>>() &&
+                tile_detail::check_writable<T>()) {
     using Chunks = tile_detail::Chunks<Tile, Group>;
+    const tile_detail::GlobalRuns<T, Chunks::length, Tile::order> runs(view, at);
     Chunks::each([&](int /*round*/, Position chunk) {
-      tile_detail::GlobalRun<T, Chunks::length, Tile::order>(view, at + chunk)
-          .store(isa::load_shared<typename Chunks::Values>(tile.address_of(chunk), site), site);
+      runs.store(chunk, runs.is_whole(chunk), isa::load_shared<typename Chunks::Values>(tile.address_of(chunk), site),
+                 site);
     });
   }
 }
@@ -107,22 +131,18 @@ TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at,
 template <AnyRegisterTile Tile, class T>
 TEGULA_DEVICE void load(Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>()) {
-    using Run = tile_detail::GlobalRun<T, Tile::Fragment::run, Tile::order>;
-    TEGULA_UNROLL
-    for (int i = 0; i < Tile::elements; i += Tile::Fragment::run) {
-      tile.set_run(i, Run(view, at + Tile::position(i)).load(site), site);
-    }
+    tile_detail::each_global_run<Tile>(view, at, [&](const auto& runs, int element, bool whole) {
+      tile.set_run(element, runs.load(Tile::offset_of(element), whole, site), site);
+    });
   }
 }
 
 template <class T, AnyRegisterTile Tile>
 TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>() && tile_detail::check_writable<T>()) {
-    using Run = tile_detail::GlobalRun<T, Tile::Fragment::run, Tile::order>;
-    TEGULA_UNROLL
-    for (int i = 0; i < Tile::elements; i += Tile::Fragment::run) {
-      Run(view, at + Tile::position(i)).store(tile.get_run(i, site), site);
-    }
+    tile_detail::each_global_run<Tile>(view, at, [&](const auto& runs, int element, bool whole) {
+      runs.store(Tile::offset_of(element), whole, tile.get_run(element, site), site);
+    });
   }
 }
 

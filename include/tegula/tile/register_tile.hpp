@@ -54,12 +54,20 @@ struct RegisterTile {
     return {(band * Group::warps + Group::warp()) * Fragment::rows, col * Fragment::cols};
   }
 
-  /// Where one of this lane's elements lies in the tile.
-  static TEGULA_DEVICE Position position(int element) {
-    const int index = element / Fragment::elements;
-    return fragment_corner(index / across, index % across) +
-           oriented(Fragment::position(Warp::thread(), element % Fragment::elements), order);
+  /// Where this lane's first element lies in the tile.
+  static TEGULA_DEVICE Position first_position() {
+    return fragment_corner(0, 0) + oriented(Fragment::position(Warp::thread(), 0), order);
   }
+
+  /// From a lane's first element to another. It is the same for every lane.
+  static constexpr Position offset_of(int element) {
+    const int index = element / Fragment::elements;
+    return Position{index / across * Group::warps * Fragment::rows, index % across * Fragment::cols} +
+           oriented(Fragment::position(0, element % Fragment::elements), order);
+  }
+
+  /// Where one of this lane's elements lies in the tile.
+  static TEGULA_DEVICE Position position(int element) { return first_position() + offset_of(element); }
 
   [[nodiscard]] TEGULA_DEVICE Word word(int index, Site site = {}) const {
     if constexpr (may_be_in_flight) {

@@ -1,0 +1,10 @@
+# The tests use the CUDA runtime as a user's program would, beside the library's own use of the driver.
+if(TEGULA_WITH_CUDA)
+  find_package(CUDAToolkit QUIET)
+endif()
+if(TARGET CUDA::cudart_static)
+  target_sources(tegula-tests PRIVATE cuda_test.cpp)
+  target_link_libraries(tegula-tests PRIVATE CUDA::cudart_static)
+else()
+  message(STATUS "tegula: the tests of streams and graphs are left out; they need the CUDA runtime")
+endif()

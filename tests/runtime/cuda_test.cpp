@@ -1,0 +1,131 @@
+#include <cuda_runtime.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <thread>
+#include <vector>
+
+#include "support/devices.hpp"
+#include "support/errors.hpp"
+#include "support/product_case.hpp"
+
+namespace tegula::test {
+namespace {
+
+/// A stream that does not wait for the default one.
+struct OwnStream {
+  OwnStream() { EXPECT_EQ(cudaStreamCreateWithFlags(&handle, cudaStreamNonBlocking), cudaSuccess); }
+  OwnStream(const OwnStream&) = delete;
+  OwnStream& operator=(const OwnStream&) = delete;
+  ~OwnStream() { cudaStreamDestroy(handle); }
+
+  void wait() const { EXPECT_EQ(cudaStreamSynchronize(handle), cudaSuccess); }
+
+  cudaStream_t handle = nullptr;
+};
+
+/// An odd k, so that the plan has a workspace and three launches.
+constexpr ProductCase repacked{.m = 300, .n = 520, .k = 333, .b = {.order = Order::col_major}};
+
+using CudaRuntime = OnDevice;
+
+TEST_P(CudaRuntime, CapturesAProductInAGraphFromItsFirstCall) {
+  Product product(repacked, device());
+  const OwnStream stream;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  ASSERT_EQ(cudaStreamBeginCapture(stream.handle, cudaStreamCaptureModeGlobal), cudaSuccess);
+  product.run({.stream = {stream.handle}});
+  ASSERT_EQ(cudaStreamEndCapture(stream.handle, &graph), cudaSuccess);
+  ASSERT_EQ(cudaGraphInstantiate(&replay, graph), cudaSuccess);
+  EXPECT_FALSE(product.is_right()) << "capturing must run nothing";
+
+  std::mt19937_64 random(3);
+  for (int run = 0; run < 2; ++run) {
+    product.a.randomise(random);
+    ASSERT_EQ(cudaGraphLaunch(replay, stream.handle), cudaSuccess);
+    stream.wait();
+    EXPECT_TRUE(product.is_right());
+  }
+  cudaGraphExecDestroy(replay);
+  cudaGraphDestroy(graph);
+}
+
+TEST_P(CudaRuntime, QueuesAProductWithoutWaitingForTheStream) {
+  Product product(repacked, device());
+  const OwnStream stream;
+  // Loading the code, at the first call, may wait for the GPU.
+  product.run({.stream = {stream.handle}});
+  stream.wait();
+
+  std::atomic<bool> open = false;
+  const auto gate = [](void* flag) { static_cast<std::atomic<bool>*>(flag)->wait(false); };
+  ASSERT_EQ(cudaLaunchHostFunc(stream.handle, gate, &open), cudaSuccess);
+  product.run({.stream = {stream.handle}});
+  EXPECT_EQ(cudaStreamQuery(stream.handle), cudaErrorNotReady);
+  open = true;
+  open.notify_all();
+  stream.wait();
+  EXPECT_TRUE(product.is_right());
+}
+
+TEST_P(CudaRuntime, LetsEachProductReadTheOneBefore) {
+  // Each product moves the columns one place on. One that started too early would read them as they were.
+  constexpr std::int64_t side = 1024;
+  constexpr int products = 100;
+  std::vector<float> shift(side * side);
+  for (std::int64_t i = 0; i < side; ++i) shift[i * side + (i + 1) % side] = 1;
+  Tensor by(DType::bfloat16, {side, side}, device());
+  copy({shift.data(), DType::float32, {side, side}}, by.view());
+  std::mt19937_64 random(4);
+  GuardedMatrix even(DType::bfloat16, side + 77, side, {}, device());
+  const GuardedMatrix odd(DType::bfloat16, side + 77, side, {}, device());
+  even.randomise(random);
+  std::vector<double> before((side + 77) * side);
+  copy(even.view(), {before.data(), DType::float64, even.view().shape});
+
+  for (int i = 0; i < products; i += 2) {
+    matmul(even.view(), by.view(), odd.view());
+    matmul(odd.view(), by.view(), even.view());
+  }
+  ASSERT_TRUE(even.download());
+  for (std::int64_t i = 0; i < std::ssize(before); ++i)
+    ASSERT_EQ(even(i / side, (i + products) % side), before[i]) << i;
+}
+
+TEST_P(CudaRuntime, ServesThreadsOnTheirOwnStreams) {
+  std::vector<Product> products;
+  products.reserve(8);
+  for (int i = 0; i < 8; ++i) products.emplace_back(ProductCase{.m = 300 + i, .n = 260, .k = 333}, device());
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(products.size());
+    for (const Product& product : products) {
+      threads.emplace_back([&product] {
+        const OwnStream stream;
+        for (int run = 0; run < 20; ++run) product.run({.stream = {stream.handle}});
+        stream.wait();
+      });
+    }
+  }
+  for (Product& product : products) EXPECT_TRUE(product.is_right());
+}
+
+TEST_P(CudaRuntime, SurvivesRunningOutOfMemory) {
+  EXPECT_EQ(error_of([] { Tensor(DType::float32, {1 << 20, 1 << 20}, device()); }),
+            "too little memory on cuda:0 for 4398046511104 more bytes");
+  // A broadcast operand is tiny, and its copy is not.
+  Product product({.m = 1 << 16, .n = 8, .k = 8}, device());
+  const TensorView tall(product.a.view().data, DType::bfloat16, {1 << 16, 1 << 24}, {0, 0}, device());
+  const TensorView flat(product.b.view().data, DType::bfloat16, {1 << 24, 8}, {0, 0}, device());
+  EXPECT_THAT(error_of([&] { matmul(tall, flat, product.out.view()); }),
+              testing::StartsWith("too little memory on cuda:0"));
+  product.run();
+  EXPECT_TRUE(product.is_right());
+}
+
+INSTANTIATE_TEST_SUITE_P(Runtime, CudaRuntime, testing::Values(Device::cuda()), device_label);
+
+}  // namespace
+}  // namespace tegula::test
