@@ -1,33 +1,112 @@
 #include "cpu/convert.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
 #include <type_traits>
+#include <vector>
 
+#include "cpu/elements.hpp"
+#include "cpu/instruction_sets.hpp"
+#include "cpu/threads.hpp"
+#include "runtime/backend.hpp"
+#include "tegula/core/integers.hpp"
 #include "tegula/formats/element.hpp"
 
 namespace tegula::cpu {
 namespace {
 
-template <class From, class To>
-void convert_from_axis(std::size_t axis, const From* from, To* to, const TensorView& source, const TensorView& target) {
-  if (axis == source.rank()) {
-    if constexpr (std::is_same_v<From, To>) {
-      *to = *from;
+struct Axis {
+  std::int64_t size = 1;
+  std::int64_t from_stride = 0;
+  std::int64_t to_stride = 0;
+};
+
+/// The axes with more than one element, by the target's stride, shortest first. Neighbours that walk both views as one
+/// axis would are joined. There are always two at least.
+std::vector<Axis> simplified_axes(const TensorView& from, const TensorView& to) {
+  std::vector<Axis> sorted;
+  for (std::size_t i = 0; i < from.rank(); ++i) {
+    if (from.shape[i] > 1) sorted.push_back({from.shape[i], from.strides[i], to.strides[i]});
+  }
+  std::ranges::sort(sorted, {}, [](const Axis& axis) { return std::abs(axis.to_stride); });
+
+  std::vector<Axis> axes;
+  for (const Axis& axis : sorted) {
+    if (!axes.empty() && axis.from_stride == axes.back().from_stride * axes.back().size &&
+        axis.to_stride == axes.back().to_stride * axes.back().size) {
+      axes.back().size *= axis.size;
     } else {
-      *to = static_cast<To>(static_cast<double>(*from));
+      axes.push_back(axis);
     }
-    return;
   }
-  for (std::int64_t i = 0; i < source.shape[axis]; ++i) {
-    convert_from_axis(axis + 1, from + i * source.strides[axis], to + i * target.strides[axis], source, target);
+  if (axes.size() < 2) axes.resize(2);
+  return axes;
+}
+
+template <class From, class To>
+[[gnu::always_inline]] inline void convert_patch(const From* from, To* to, Axis inner, Axis outer) {
+  for (std::int64_t row = 0; row < outer.size; ++row) {
+    const From* source = from + (row * outer.from_stride);
+    To* target = to + (row * outer.to_stride);
+    if (inner.to_stride == 1) {
+      gather(target, source, inner.from_stride, inner.size);
+    } else {
+      for (std::int64_t i = 0; i < inner.size; ++i) {
+        target[i * inner.to_stride] = element_cast<To>(source[i * inner.from_stride]);
+      }
+    }
   }
+}
+
+/// Cuts the first two axes into patches, and shares those among the threads.
+template <class From, class To>
+void convert_in_patches(const From* from, To* to, std::vector<Axis> axes, std::int64_t elements) {
+  void (*routine)(const From*, To*, Axis, Axis) = nullptr;
+  for_each_instruction_set([&]<class Set>(Set) {
+    if (Set::present()) routine = Set::template run<convert_patch<From, To>>;
+  });
+
+  // In a transpose a patch spans each view's own quickest axis, and is small enough that the source's cache lines stay
+  // until all of their elements have been used.
+  const auto source_step = [](const Axis& axis) { return axis.size > 1 ? std::abs(axis.from_stride) : INT64_MAX; };
+  const auto quickest = std::ranges::min_element(axes.begin() + 1, axes.end(), {}, source_step);
+  const bool transposes = source_step(*quickest) < source_step(axes[0]) && source_step(axes[0]) > 1;
+  if (transposes) std::swap(axes[1], *quickest);
+  constexpr std::int64_t patch_size = 4096;
+  const std::int64_t width = std::min(axes[0].size, transposes ? 64 : patch_size);
+  const auto step_of = [&](std::size_t axis) { return axis == 0 ? width : (axis == 1 ? patch_size / width : 1); };
+
+  std::int64_t patches = 1;
+  for (std::size_t i = 0; i < axes.size(); ++i) patches *= ceil_div(axes[i].size, step_of(i));
+  const int threads = threads_for(static_cast<double>(elements), runtime::backend_of(Device::cpu()).info().processors);
+
+  for_each_task(patches, threads, [&](std::int64_t patch, int /*worker*/) {
+    const From* source = from;
+    To* target = to;
+    std::array spans{axes[0], axes[1]};
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const std::int64_t count = ceil_div(axes[i].size, step_of(i));
+      const std::int64_t first = patch % count * step_of(i);
+      patch /= count;
+      source += first * axes[i].from_stride;
+      target += first * axes[i].to_stride;
+      if (i < spans.size()) spans[i].size = std::min(step_of(i), axes[i].size - first);
+    }
+    routine(source, target, spans[0], spans[1]);
+  });
 }
 
 }  // namespace
 
 void convert(const TensorView& from, const MutableTensorView& to) {
+  const std::int64_t elements = element_count(from.shape);
+  if (elements == 0) return;
   detail::visit_dtype(from.dtype, [&]<class From>(std::type_identity<From>) {
     detail::visit_dtype(to.dtype, [&]<class To>(std::type_identity<To>) {
-      convert_from_axis(0, static_cast<const From*>(from.data), static_cast<To*>(to.data), from, to);
+      convert_in_patches(static_cast<const From*>(from.data), static_cast<To*>(to.data), simplified_axes(from, to),
+                         elements);
     });
   });
 }

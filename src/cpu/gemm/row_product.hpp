@@ -1,0 +1,102 @@
+/// One thread's product of a single row and a matrix. Each element of b is used once, so packing it would be the
+/// whole cost: it is read where it lies.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <cstdlib>
+
+#include "cpu/elements.hpp"
+#include "cpu/gemm/epilogue.hpp"
+#include "cpu/gemm/strided.hpp"
+#include "cpu/instruction_sets.hpp"
+#include "cpu/vector.hpp"
+
+namespace tegula::cpu {
+
+/// The elements taken at a time along either axis: two such runs fit in L1, and each is long enough to stream.
+inline constexpr int run_length = 2048;
+
+/// `count` elements as contiguous sums: in place if they already are, or else in `buffer`.
+template <class In, class Sum>
+[[gnu::always_inline]] inline const Sum* as_run(Sum* buffer, const In* first, std::int64_t stride, std::int64_t count) {
+  if constexpr (std::same_as<In, Sum>) {
+    if (stride == 1) return first;
+  }
+  gather(buffer, first, stride, count);
+  return buffer;
+}
+
+template <int lanes, class Sum>
+[[gnu::always_inline]] inline Sum dot(const Sum* x, const Sum* y, std::int64_t count) {
+  constexpr int chains = 4;  // the latency of a multiply-add, in cycles
+  std::array<Vector<Sum, lanes>, chains> partial{};
+  std::int64_t i = 0;
+  for (; i + (chains * lanes) <= count; i += chains * lanes) {
+#pragma GCC unroll 4
+    for (int chain = 0; chain < chains; ++chain) {
+      Vector<Sum, lanes> left;
+      Vector<Sum, lanes> right;
+      left.load(x + i + (chain * lanes));
+      right.load(y + i + (chain * lanes));
+      partial[chain].values += left.values * right.values;
+    }
+  }
+  const auto joined = (partial[0].values + partial[1].values) + (partial[2].values + partial[3].values);
+  Sum sum = 0;
+  for (int lane = 0; lane < lanes; ++lane) sum += joined[lane];
+  for (; i < count; ++i) sum += x[i] * y[i];
+  return sum;
+}
+
+/// sums += a@b, as one dot product for each column of b.
+template <int lanes, class In, class Sum>
+[[gnu::always_inline]] inline void add_by_cols(Sum* sums, Strided<const In> a, Strided<const In> b) {
+  alignas(64) std::array<Sum, run_length> a_buffer;
+  alignas(64) std::array<Sum, run_length> b_buffer;
+  const Sum* row = as_run(a_buffer.data(), a.data, a.col_stride, a.cols);
+  for (std::int64_t j = 0; j < b.cols; ++j) {
+    sums[j] += dot<lanes>(row, as_run(b_buffer.data(), b.at(0, j), b.row_stride, b.rows), b.rows);
+  }
+}
+
+/// sums += a@b, as a weighted sum of b's rows.
+template <class In, class Sum>
+[[gnu::always_inline]] inline void add_by_rows(Sum* sums, Strided<const In> a, Strided<const In> b) {
+  alignas(64) std::array<Sum, run_length> buffer;
+  alignas(64) std::array<Sum, run_length> partial;
+  std::fill_n(partial.begin(), b.cols, Sum{0});
+  for (std::int64_t k = 0; k < b.rows; ++k) {
+    const auto weight = element_cast<Sum>(*a.at(0, k));
+    const Sum* row = as_run(buffer.data(), b.at(k, 0), b.col_stride, b.cols);
+    for (std::int64_t j = 0; j < b.cols; ++j) partial[j] += weight * row[j];
+  }
+  for (std::int64_t j = 0; j < b.cols; ++j) sums[j] += partial[j];
+}
+
+/// Whether to take b row by row. The two ways add in different orders, so this is asked of the whole of b.
+inline bool goes_by_rows(const plan::Matrix<const void>& b) {
+  constexpr std::int64_t short_run = 16;
+  return b.cols >= short_run && (b.rows < short_run || std::abs(b.col_stride) <= std::abs(b.row_stride));
+}
+
+/// out = alpha·a@b + beta·out, where a and out are single rows.
+template <class Set, class In, class Out, class Sum>
+void row_product(Strided<Out> out, Strided<const In> a, Strided<const In> b, Scales<Sum> scales, bool by_rows) {
+  void (*add)(Sum*, Strided<const In>, Strided<const In>) = Set::template run<add_by_rows<In, Sum>>;
+  if (!by_rows) add = Set::template run<add_by_cols<TileShape<Set, Sum>::lanes, In, Sum>>;
+
+  alignas(64) std::array<Sum, run_length> sums;
+  for (std::int64_t col = 0; col < out.cols; col += run_length) {
+    const Strided<Out> run = out.some_cols(col, run_length);
+    std::fill_n(sums.begin(), run.cols, Sum{0});
+    for (std::int64_t k = 0; k < a.cols; k += run_length) {
+      add(sums.data(), a.some_cols(k, run_length), b.some_rows(k, run_length).some_cols(col, run.cols));
+    }
+    Set::template run<finish<run_length, Out, Sum>>(run, sums.data(), scales);
+  }
+}
+
+}  // namespace tegula::cpu
