@@ -4,6 +4,7 @@
 #include <bit>
 #include <concepts>
 #include <cstdint>
+#include <cstring>
 
 #include "tegula/formats/half.hpp"
 
@@ -74,7 +75,9 @@ template <class To, class From>
 template <class From, class To>
 [[gnu::always_inline]] inline void gather(To* __restrict to, const From* __restrict from, std::int64_t stride,
                                           std::int64_t count) {
-  if (stride == 1) {
+  if (std::same_as<From, To> && stride == 1) {
+    std::memcpy(static_cast<void*>(to), from, count * sizeof(To));
+  } else if (stride == 1) {
     for (std::int64_t i = 0; i < count; ++i) to[i] = element_cast<To>(from[i]);
   } else {
     for (std::int64_t i = 0; i < count; ++i) to[i] = element_cast<To>(from[i * stride]);

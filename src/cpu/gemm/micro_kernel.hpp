@@ -22,6 +22,8 @@ template <class Shape, int vectors, class Sum>
   }
 #pragma GCC unroll 4
   for (std::int64_t k = 0; k < depth; ++k, a += Shape::rows, b += Shape::cols) {
+    // b streams from L2, whose latency is a few steps of this loop.
+    for (int j = 0; j < vectors * Shape::lanes; j += per_line) __builtin_prefetch(b + (8 * Shape::cols) + j);
     std::array<Lanes, vectors> row_of_b;
 #pragma GCC unroll 4
     for (int j = 0; j < vectors; ++j) row_of_b[j].load(b + (j * Shape::lanes));

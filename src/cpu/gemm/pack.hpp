@@ -41,7 +41,10 @@ template <int width, class In, class Sum>
   const std::int64_t whole = from.cols / width * width;
   for (std::int64_t k = 0; k < from.rows; ++k) {
     Sum* to = panels + (k * width);
+    // A row is too short for the processor's own prefetcher to get ahead.
+    const std::int64_t ahead = std::min(k + 4, from.rows - 1);
     for (std::int64_t col = 0; col < whole; col += width) {
+      for (int i = 0; i < width; i += 64 / sizeof(In)) __builtin_prefetch(from.at(ahead, col + i));
       gather(to + (col * from.rows), from.at(k, col), from.col_stride, width);
     }
     if (whole < from.cols) {
