@@ -1,0 +1,135 @@
+#include "cpu/convert.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "tegula/formats/element.hpp"
+
+namespace tegula::cpu {
+namespace {
+
+template <class To, class From>
+std::vector<To> converted(const std::vector<From>& from) {
+  std::vector<To> to(from.size());
+  const Extents shape{std::ssize(from)};
+  convert({from.data(), dtype_of<From>, shape}, {to.data(), dtype_of<To>, shape});
+  return to;
+}
+
+template <class T>
+std::vector<T> every_code() {
+  std::vector<T> codes;
+  for (unsigned bits = 0; bits <= 0xffff; ++bits) codes.push_back(T::from_bits(bits));
+  return codes;
+}
+
+template <class To, class From>
+void expect_scalar_rounding(const std::vector<From>& from) {
+  const std::vector<To> to = converted<To>(from);
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    ASSERT_EQ(to[i].bits(), To(static_cast<double>(from[i])).bits()) << "element " << i;
+  }
+}
+
+template <class T>
+class CpuConvertHalf : public testing::Test {};
+using Formats = testing::Types<fp16, bf16>;
+TYPED_TEST_SUITE(CpuConvertHalf, Formats);
+
+TYPED_TEST(CpuConvertHalf, EveryCodeWidensAsTheScalarDoes) {
+  const auto codes = every_code<TypeParam>();
+  const auto floats = converted<float>(codes);
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    ASSERT_EQ(std::bit_cast<std::uint32_t>(floats[i]), std::bit_cast<std::uint32_t>(static_cast<float>(codes[i]))) << i;
+  }
+}
+
+TYPED_TEST(CpuConvertHalf, ACopyKeepsEveryBitOfANan) {
+  const auto codes = converted<TypeParam>(every_code<TypeParam>());
+  for (std::size_t i = 0; i < codes.size(); ++i) ASSERT_EQ(codes[i].bits(), i);
+}
+
+// Every tie of either format is a float whose low 12 bits are zero.
+TYPED_TEST(CpuConvertHalf, FloatsOnAndBesideEveryTieRoundAsTheScalarDoes) {
+  std::vector<float> floats;
+  for (std::uint32_t high = 0; high < (1U << 20U); ++high) {
+    for (const std::uint32_t low : {0U, 1U, 0xfffU}) floats.push_back(std::bit_cast<float>((high << 12U) | low));
+  }
+  expect_scalar_rounding<TypeParam>(floats);
+}
+
+TYPED_TEST(CpuConvertHalf, ADoubleIsRoundedOnce) {
+  expect_scalar_rounding<TypeParam>(std::vector{1 + 0x1p-8 + 0x1p-40, 1 + 0x1p-11 + 0x1p-40, 1e300, -1e-300});
+}
+
+TEST(CpuConvert, OneHalfFormatRoundsToTheOther) {
+  expect_scalar_rounding<fp16>(every_code<bf16>());
+  expect_scalar_rounding<bf16>(every_code<fp16>());
+}
+
+/// The axes in a random order in memory, some reversed, some with gaps; and in a source, some repeated.
+struct RandomLayout {
+  RandomLayout(const Extents& extents, bool may_repeat, std::mt19937& random) : shape(extents), strides(extents) {
+    std::vector<std::size_t> order(shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random);
+    for (const std::size_t axis : order) {
+      const auto kind = random() % 8;
+      if (kind == 0) span *= 2;
+      strides[axis] = kind == 1 ? -span : span;
+      if (kind == 1) origin += span * (shape[axis] - 1);
+      if (kind == 2 && may_repeat) strides[axis] = 0;
+      span *= shape[axis];
+    }
+  }
+
+  [[nodiscard]] std::int64_t offset_of(std::int64_t element) const {
+    std::int64_t offset = origin;
+    for (std::size_t axis = 0; axis < shape.size(); element /= shape[axis++]) {
+      offset += element % shape[axis] * strides[axis];
+    }
+    return offset;
+  }
+
+  Extents shape;
+  Extents strides;
+  std::int64_t origin = 0;
+  std::int64_t span = 1;
+};
+
+TEST(CpuConvert, EveryElementReachesItsPlaceAndNothingElseIsWritten) {
+  std::mt19937 random(1);
+  for (const Extents& shape : {Extents{}, Extents{1, 1}, Extents{9000}, Extents{3, 5000}, Extents{513, 450},
+                               Extents{70, 1, 3, 67}, Extents{2, 3, 2, 3, 2, 3, 2, 3}}) {
+    for (int trial = 0; trial < 20; ++trial) {
+      const RandomLayout source(shape, true, random);
+      const RandomLayout target(shape, false, random);
+      std::vector<float> from(source.span);
+      std::iota(from.begin(), from.end(), 0.0F);
+      std::vector<double> to(target.span, -1);
+      std::vector<double> wanted = to;
+      const std::int64_t elements = element_count(shape);
+      for (std::int64_t i = 0; i < elements; ++i) wanted[target.offset_of(i)] = from[source.offset_of(i)];
+
+      convert({&from[source.origin], DType::float32, shape, source.strides},
+              {&to[target.origin], DType::float64, shape, target.strides});
+      ASSERT_TRUE(to == wanted) << shape << " from strides " << source.strides << " to " << target.strides;
+    }
+  }
+}
+
+TEST(CpuConvert, AnEmptyTensorIsNotTouched) {
+  const float from = 1;
+  float to = 2;
+  convert({&from, DType::float32, {3, 0}}, {&to, DType::float32, {3, 0}});
+  EXPECT_EQ(to, 2);
+}
+
+}  // namespace
+}  // namespace tegula::cpu

@@ -1,0 +1,122 @@
+#include "tegula/formats/half.hpp"
+
+#include <gtest/gtest.h>
+#include <mpfr.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <random>
+
+#include "tegula/core/error.hpp"
+#include "tegula/formats/element.hpp"
+
+namespace tegula {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+template <class T>
+class HalfFormat : public testing::Test {
+ protected:
+  static constexpr int precision = detail::facts_of(dtype_of<T>).precision;
+  static constexpr int min_exponent = detail::facts_of(dtype_of<T>).min_exponent;
+  static constexpr unsigned first_normal = 1U << (precision - 1);
+  static constexpr unsigned infinity_code = 0x8000 - first_normal;
+
+  /// IEEE 754's definition of a code's magnitude. It gives infinity's code the next power of two.
+  static double magnitude_of(unsigned code) {
+    const int field = static_cast<int>(code / first_normal);
+    const unsigned significand = (code % first_normal) + (field > 0 ? first_normal : 0);
+    return std::ldexp(significand, std::max(field, 1) - 1 + min_exponent - (precision - 1));
+  }
+
+  /// MPFR's significands lie in [1/2, 1), so its exponents are one above IEEE 754's.
+  static double rounded_by_mpfr(double value) {
+    const mpfr_exp_t usual_min = mpfr_get_emin();
+    const mpfr_exp_t usual_max = mpfr_get_emax();
+    mpfr_set_emin(min_exponent - precision + 2);
+    mpfr_set_emax(2 - min_exponent);
+    mpfr_t number;
+    mpfr_init2(number, precision);
+    mpfr_subnormalize(number, mpfr_set_d(number, value, MPFR_RNDN), MPFR_RNDN);
+    const double result = mpfr_get_d(number, MPFR_RNDN);
+    mpfr_clear(number);
+    mpfr_set_emin(usual_min);
+    mpfr_set_emax(usual_max);
+    return result;
+  }
+
+  static testing::AssertionResult rounds_as_mpfr(double magnitude) {
+    for (const double value : {magnitude, -magnitude}) {
+      const auto got = static_cast<double>(T(value));
+      const double wanted = rounded_by_mpfr(value);
+      if (std::bit_cast<std::uint64_t>(got) != std::bit_cast<std::uint64_t>(wanted)) {
+        return testing::AssertionFailure() << detail::concat(std::hexfloat, value, " gives ", got, ", not ", wanted);
+      }
+    }
+    return testing::AssertionSuccess();
+  }
+};
+
+using Formats = testing::Types<fp16, bf16>;
+TYPED_TEST_SUITE(HalfFormat, Formats);
+
+TYPED_TEST(HalfFormat, EveryCodeWidensToItsValue) {
+  for (unsigned bits = 0; bits <= 0xffff; ++bits) {
+    const unsigned code = bits & 0x7fffU;
+    const auto value = static_cast<float>(TypeParam::from_bits(bits));
+    ASSERT_EQ(std::signbit(value), bits != code) << bits;
+    if (code > this->infinity_code) {
+      ASSERT_TRUE(std::isnan(value)) << bits;
+    } else {
+      ASSERT_EQ(std::abs(value), code == this->infinity_code ? infinity : this->magnitude_of(code)) << bits;
+    }
+  }
+}
+
+TYPED_TEST(HalfFormat, EveryNumberRoundsToItsOwnCode) {
+  for (unsigned bits = 0; bits <= 0xffff; ++bits) {
+    if ((bits & 0x7fffU) > this->infinity_code) continue;
+    ASSERT_EQ(TypeParam(static_cast<double>(TypeParam::from_bits(bits))).bits(), bits);
+  }
+}
+
+// The first tie is between zero and the least subnormal, and the last is where overflow starts.
+TYPED_TEST(HalfFormat, EveryTieGoesToEven) {
+  for (unsigned code = 0; code < this->infinity_code; ++code) {
+    const double tie = (this->magnitude_of(code) + this->magnitude_of(code + 1)) / 2;
+    ASSERT_TRUE(this->rounds_as_mpfr(tie));
+    ASSERT_EQ(TypeParam(tie).bits(), code + (code % 2));
+  }
+}
+
+// Rounding to float first would put these on the tie.
+TYPED_TEST(HalfFormat, ADoubleNextToATieIsRoundedOnce) {
+  for (unsigned code = 0; code < this->infinity_code; ++code) {
+    const double tie = (this->magnitude_of(code) + this->magnitude_of(code + 1)) / 2;
+    ASSERT_TRUE(this->rounds_as_mpfr(std::nextafter(tie, 0.0)));
+    ASSERT_TRUE(this->rounds_as_mpfr(std::nextafter(tie, infinity)));
+  }
+}
+
+TYPED_TEST(HalfFormat, DoublesOfEveryExponentRoundAsInMpfr) {
+  std::mt19937_64 random(1);
+  std::uniform_real_distribution<double> significand(1, 2);
+  for (int exponent = -1075; exponent <= 1024; ++exponent) {
+    ASSERT_TRUE(this->rounds_as_mpfr(std::ldexp(1.0, exponent)));
+    for (int i = 0; i < 32; ++i) ASSERT_TRUE(this->rounds_as_mpfr(std::ldexp(significand(random), exponent)));
+  }
+}
+
+TYPED_TEST(HalfFormat, ANanStaysANanWhereverItsPayloadLies) {
+  for (unsigned bit = 0; bit < 52; ++bit) {
+    const auto nan = std::bit_cast<double>(std::bit_cast<std::uint64_t>(infinity) | (std::uint64_t{1} << bit));
+    EXPECT_TRUE(std::isnan(static_cast<float>(TypeParam(nan)))) << bit;
+  }
+}
+
+}  // namespace
+}  // namespace tegula
