@@ -31,3 +31,5 @@ if(TEGULA_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/Install.cmake)
