@@ -1,0 +1,119 @@
+"""Runs every static check, on the whole project or on the named files. `make lint` installs the tools first."""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import layers
+import symbols
+from project import CXX_SUFFIXES, HEADER_SUFFIXES, ROOT, Compilation, compilations, source_files
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    tool: str
+    arguments: list[str | Path]
+
+    def run(self) -> bool:
+        """Prints the tool's findings, if it has any."""
+        command = [Path(sys.executable).with_name(self.tool), *self.arguments]
+        result = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        return report(self.title, [] if result.returncode == 0 else [result.stdout.strip()])
+
+
+def report(title: str, findings: list[str]) -> bool:
+    print("\n".join([f"{'FAILED' if findings else 'ok':6} {title}", *findings]), flush=True)
+    return not findings
+
+
+def name_of(path: Path) -> str:
+    return path.relative_to(ROOT).as_posix()
+
+
+def style_jobs(files: list[Path], *, rewrite: bool) -> Iterator[Job]:
+    if cxx := [path for path in files if path.suffix in CXX_SUFFIXES]:
+        yield Job("clang-format", "clang-format", [*(["-i"] if rewrite else ["--dry-run", "--Werror"]), *cxx])
+    if python := [path for path in files if path.suffix == ".py"]:
+        yield Job("ruff format", "ruff", ["format", *([] if rewrite else ["--diff"]), *python])
+        yield Job("ruff check", "ruff", ["check", *(["--select=I", "--fix"] if rewrite else []), *python])
+    if not rewrite and (typed := [path for path in python if not path.is_relative_to(ROOT / "tests")]):
+        yield Job("mypy", "mypy", [*typed])
+
+
+def cuda_folder() -> Path | None:
+    """Asks nvcc, since the one on the PATH may be a link or a script."""
+    if not shutil.which("nvcc"):
+        return None
+    steps = subprocess.run(["nvcc", "--dryrun", "-E", "none.cu"], capture_output=True, text=True).stderr
+    return next((Path(top).resolve() for top in re.findall(r"^#\$ TOP=(.*)$", steps, re.MULTILINE)), None)
+
+
+def gpu_header_of(name: str) -> str | None:
+    """One of the CUDA toolkit's headers that a source needs, if it needs any."""
+    includes = (found for reached in layers.reached_from(ROOT, name) for found in layers.includes_of(ROOT, reached))
+    return next((header for _, header, own in includes if not own and layers.GPU_HEADER.match(header)), None)
+
+
+def tidy_jobs(files: list[Path], build: Path, built: list[Compilation]) -> Iterator[Job]:
+    """A header is checked through the sources that include it."""
+    named = {name_of(path) for path in files}
+    sources = [path for path in source_files(ROOT) if path.suffix in CXX_SUFFIXES - HEADER_SUFFIXES]
+    plain: list[str | Path] = ["-std=c++20", "-Iinclude", "-Isrc", "-Itests", "-Ibench"]
+    # clang-tidy's wheel has no omp.h, so it borrows the compiler's.
+    compiler_headers = subprocess.check_output([built[0].arguments[0], "-print-file-name=include"], text=True).strip()
+    cuda = cuda_folder()
+
+    for source in sources:
+        name = name_of(source)
+        if named.isdisjoint(layers.reached_from(ROOT, name)):
+            continue
+        own = [compilation for compilation in built if compilation.source == source]
+        if not own and source.suffix == ".cpp" and (header := gpu_header_of(name)):
+            print(f"skip   clang-tidy {name}: it needs {header}, and this build leaves it out")
+            continue
+        common: list[str | Path] = ["--quiet", source]
+        host: list[str | Path] = [f"-p={build}"] if own else ["--", *plain]
+        if own or source.suffix == ".cpp":
+            yield Job(f"clang-tidy {name}", "clang-tidy", [f"--extra-arg=-idirafter{compiler_headers}", *common, *host])
+        if source.suffix == ".cu" and cuda is None:
+            print(f"skip   clang-tidy {name} as device code: there is no nvcc")
+        elif source.suffix == ".cu":
+            device = ["-xcuda", f"--cuda-path={cuda}", "--cuda-gpu-arch=sm_90a", "--cuda-device-only"]
+            device += ["-Wno-unknown-cuda-version", "-DTEGULA_TARGET_SM90"]
+            yield Job(f"clang-tidy {name} as device code", "clang-tidy", [*common, "--", *device, *plain])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, help="by default, all of them")
+    parser.add_argument("--build", type=Path, default=ROOT / "build/dev", help="a configured build folder")
+    parser.add_argument("--format", action="store_true", help="rewrite the files' formatting, and check nothing")
+    options = parser.parse_args()
+    everything = source_files(ROOT)
+    files = [path.resolve() for path in options.files] or everything
+    for path in set(files) - set(everything):
+        parser.error(f"{path} is not a source file of the project")
+
+    passed = [job.run() for job in style_jobs(files, rewrite=options.format)]
+    if not options.format:
+        built = compilations(options.build)
+        passed.append(report("layers", list(layers.violations(ROOT))))
+        if not options.files:
+            passed.append(report("symbols", list(symbols.violations(ROOT, built))))
+        with ThreadPoolExecutor(int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", 0)) or os.cpu_count()) as pool:
+            passed += pool.map(Job.run, tidy_jobs(files, options.build.resolve(), built))
+    if not all(passed):
+        print(f"lint: {passed.count(False)} of {len(passed)} checks failed")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

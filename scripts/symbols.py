@@ -1,0 +1,83 @@
+"""Checks that the simulated targets cannot link to each other's code.
+
+A kernel is compiled once for each target, into one program. The linker keeps one copy of each inline function, so one
+that depends on the target but does not name it would give 64-lane code the 32-lane copy, silently. An optimised build
+hides this until the day that the function is not inlined, so each kernel is compiled again here with no optimisation.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import layers
+from project import Compilation
+
+
+@dataclass(frozen=True, order=True)
+class Symbol:
+    file: str  # from the project's root
+    line: str
+    mangled: str
+
+
+def sees_the_target(root: Path, name: str) -> bool:
+    """Whether what a file defines can differ between targets: it reaches isa/, or a macro that names the target."""
+    return any(
+        reached.startswith("include/tegula/isa/")
+        or "TEGULA_TARGET" in layers.code_of(root / reached, keep_strings=False)
+        for reached in layers.reached_from(root, name)
+    )
+
+
+def symbols_of(root: Path, compilation: Compilation) -> set[Symbol]:
+    """What the linker would see of the code that the project's own files define: nothing, if it does not compile."""
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = [*compilation.arguments, "-O0", "-g1", "-w"]
+        arguments[arguments.index("-o") + 1] = unoptimised = f"{folder}/kernel.o"
+        if subprocess.run(arguments, cwd=compilation.directory).returncode != 0:
+            return set()
+        listing = subprocess.check_output(
+            ["nm", "--defined-only", "--extern-only", "--line-numbers", unoptimised], text=True
+        )
+    symbols = set()
+    for mangled, file, line in re.findall(r"(\S+)\t(.+):(\d+)", listing):
+        if (path := Path(compilation.directory, file).resolve()).is_relative_to(root):
+            symbols.add(Symbol(path.relative_to(root).as_posix(), line, mangled))
+    return symbols
+
+
+def violations(root: Path, compilations: list[Compilation]) -> Iterator[str]:
+    """One sentence for each symbol that could be linked across targets."""
+    kernels = [compilation for compilation in compilations if compilation.simulated_target]
+    if not kernels:
+        yield "the build compiles no kernel for the simulator, so there are no symbols to check"
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        listings = list(pool.map(lambda kernel: symbols_of(root, kernel), kernels))
+
+    unmarked: set[Symbol] = set()
+    targets_of: dict[str, set[str]] = defaultdict(set)
+    for kernel, symbols in zip(kernels, listings, strict=True):
+        if not symbols:
+            yield f"{kernel.source}: it gave no symbol with a line number, so nothing could be checked"
+        namespace = f"sim_{kernel.simulated_target}"
+        for symbol in symbols:
+            if f"{len(namespace)}{namespace}" not in symbol.mangled:
+                unmarked.add(symbol)
+                targets_of[symbol.mangled].add(namespace)
+
+    dependent = {file for file in {symbol.file for symbol in unmarked} if sees_the_target(root, file)}
+    for symbol in sorted(unmarked):
+        targets = sorted(targets_of[symbol.mangled])
+        # A public header may be used for a second target any day; a kernel's own files have the targets that they have.
+        if symbol.file in dependent and (len(targets) > 1 or symbol.file.startswith("include/")):
+            name = subprocess.check_output(["c++filt", symbol.mangled], text=True).strip()
+            yield (
+                f"{symbol.file}:{symbol.line}: {name} is compiled for {' and '.join(targets)}, "
+                "but is outside the target's inline namespace"
+            )
