@@ -1,0 +1,59 @@
+# Each target first installs what it needs and this machine lacks, and says so.
+#
+#   make run         build what this machine can use, and check a product on its best device
+#   make test        every test; those that need a GPU skip themselves without one
+#   make test-quick  the C++ tests alone
+#   make bench       compare with cuBLAS, or with OpenBLAS where there is no GPU; BENCH holds the arguments
+#   make lint        formatting, clang-tidy, ruff, mypy, the layers and the symbols; FILES limits it to some files
+#   make format      format the sources, or FILES
+#   make nvcc        where there is no CUDA toolkit, install NVIDIA's compiler under build/
+
+# ON fails without nvcc; AUTO goes on without the GPU's code, and says so.
+TEGULA_CUDA ?= AUTO
+TEGULA_WERROR ?= OFF
+
+export TEGULA_VENV ?= $(CURDIR)/build/venv
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
+export PATH := $(PATH):/usr/local/cuda/bin:$(TEGULA_VENV)/cuda/bin
+
+python := "$(TEGULA_VENV)/bin/python"
+configure := cmake --preset dev -DTEGULA_CUDA=$(TEGULA_CUDA) -DTEGULA_WERROR=$(TEGULA_WERROR)
+with_openblas := TEGULA_OPENBLAS="$$(find "$(TEGULA_VENV)" -name libscipy_openblas.so)"
+
+.PHONY: run test test-quick bench lint format nvcc
+.NOTPARALLEL:
+
+run:
+	@scripts/setup.sh run
+	@scripts/run.sh
+
+test:
+	@scripts/setup.sh test
+	$(configure)
+	cmake --build --preset dev
+	$(with_openblas) ctest --preset dev
+	$(with_openblas) TEGULA_PROGRAM="$(CURDIR)/build/dev/bin/tegula" $(python) -m pytest
+
+test-quick:
+	@scripts/setup.sh test
+	$(configure)
+	cmake --build --preset dev --target tegula-tests
+	$(with_openblas) build/dev/bin/tegula-tests --gtest_brief=1
+
+bench:
+	@scripts/setup.sh bench
+	cmake --preset bench -DTEGULA_CUDA=$(TEGULA_CUDA)
+	cmake --build --preset bench
+	$(with_openblas) build/bench/bin/tegula-bench $(BENCH)
+
+lint:
+	@scripts/setup.sh lint
+	$(configure)
+	$(python) scripts/lint.py --build build/dev $(FILES)
+
+format:
+	@scripts/setup.sh lint
+	$(python) scripts/lint.py --format $(FILES)
+
+nvcc:
+	@scripts/setup.sh nvcc

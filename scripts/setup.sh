@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Installs what the named jobs need and this machine lacks: Debian's packages, and Python's in a virtual environment.
+#
+# usage: scripts/setup.sh {run|test|bench|lint|nvcc}...
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=${TEGULA_VENV:-$root/build/venv}
+
+program_packages="g++ cmake ninja-build libboost-context-dev libcli11-dev libfast-float-dev libfmt-dev nlohmann-json3-dev"
+test_packages="libgmock-dev libgtest-dev libmpfr-dev librapidcheck-dev"
+
+say() { echo "setup: $*"; }
+fail() { say "$@" >&2; exit 1; }
+have() { command -v "$1" > /dev/null; }
+
+# A tool counts wherever it came from; a library counts if dpkg has it.
+is_present() {
+  case $1 in
+    g++) have "${CXX:-c++}" ;;
+    cmake) have cmake ;;
+    ninja-build) have ninja ;;
+    python3-venv) python3 -c 'import ensurepip, venv' 2> /dev/null ;;
+    *) [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2> /dev/null) == installed ]] ;;
+  esac
+}
+
+install_system_packages() {
+  if ! have apt-get || ! have dpkg-query; then
+    say "this is not Debian or Ubuntu, so no system package is installed; the build needs your system's form of: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do is_present "$package" || missing+=("$package"); done
+  ((${#missing[@]} > 0)) || return 0
+
+  if [[ $(id -u) != 0 ]]; then
+    have sudo || fail "there is no sudo; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing with apt-get: ${missing[*]}"
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${as_root[@]}" apt-get update -qq || say "apt-get update failed; trying with the lists at hand"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# The environment keeps a copy of each list that it has been given, so an unchanged list costs nothing.
+install_python_packages() {
+  local list=$root/scripts/requirements/$1.txt installed=$venv/installed-$1.txt
+  if cmp -s "$list" "$installed"; then return; fi
+  if [[ ! -x $venv/bin/pip ]]; then
+    python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+      fail "the tools need Python 3.11 or later as python3, as in Debian 12 and Ubuntu 24.04"
+    python3 -m venv "$venv"
+  fi
+  say "installing in $venv: $(grep -v '^#' "$list" | xargs)"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$list"
+  cp "$list" "$installed"
+}
+
+(($# > 0)) || fail "name a job: run, test, bench, lint or nvcc"
+packages=""
+lists=""
+for job in "$@"; do
+  case $job in
+    run) packages+=" $program_packages" ;;
+    bench) packages+=" $program_packages python3-venv" lists+=" bench" ;;
+    test) packages+=" $program_packages $test_packages python3-venv" lists+=" test bench" ;;
+    lint) packages+=" $program_packages $test_packages python3-venv" lists+=" lint" ;;
+    nvcc) have nvcc || packages+=" python3-venv" lists+=" nvcc" ;;
+    *) fail "unknown job '$job'; the jobs are run, test, bench, lint and nvcc" ;;
+  esac
+done
+
+read -ra wanted <<< "$(xargs -n 1 <<< "$packages" | sort -u | xargs)"
+((${#wanted[@]} == 0)) || install_system_packages "${wanted[@]}"
+for list in $lists; do install_python_packages "$list"; done
+
+# The wheels put nvcc deep among Python's packages, and it finds its own files by the path that it is called by.
+if [[ $lists == *nvcc* ]]; then ln -sfn "$venv"/lib/python3*/site-packages/nvidia/cu13 "$venv/cuda"; fi
