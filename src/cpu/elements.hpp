@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
@@ -57,6 +58,15 @@ template <class To>
   return To::from_bits(static_cast<std::uint16_t>(rounded | ((bits >> 16U) & 0x8000U)));
 }
 
+/// Truncates, and sets the last bit if anything was lost. Rounding that to a format at least two bits shorter gives
+/// what rounding `value` itself would.
+[[gnu::always_inline]] inline float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const auto overshot = static_cast<std::uint32_t>(std::abs(double{nearest}) > std::abs(value));
+  const auto inexact = static_cast<std::uint32_t>(nearest != value);
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - overshot) | inexact);
+}
+
 /// Exact, or rounded once.
 template <class To, class From>
 [[gnu::always_inline]] inline To element_cast(From value) {
@@ -66,6 +76,8 @@ template <class To, class From>
     return element_cast<To>(widen(value));
   } else if constexpr (sizeof(To) == 2 && std::same_as<From, float>) {
     return narrow<To>(value);
+  } else if constexpr (sizeof(To) == 2) {
+    return narrow<To>(round_to_odd(value));
   } else {
     return static_cast<To>(value);
   }

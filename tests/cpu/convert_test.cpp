@@ -65,7 +65,12 @@ TYPED_TEST(CpuConvertHalf, FloatsOnAndBesideEveryTieRoundAsTheScalarDoes) {
 }
 
 TYPED_TEST(CpuConvertHalf, ADoubleIsRoundedOnce) {
-  expect_scalar_rounding<TypeParam>(std::vector{1 + 0x1p-8 + 0x1p-40, 1 + 0x1p-11 + 0x1p-40, 1e300, -1e-300});
+  std::vector doubles{1e300, -1e300, 1e-300, -1e-300};
+  for (std::uint32_t high = 0; high < (1U << 20U); ++high) {
+    const double tie = std::bit_cast<float>(high << 12U);
+    doubles.insert(doubles.end(), {tie * (1 - 0x1p-50), tie, tie * (1 + 0x1p-50)});
+  }
+  expect_scalar_rounding<TypeParam>(doubles);
 }
 
 TEST(CpuConvert, OneHalfFormatRoundsToTheOther) {
