@@ -13,7 +13,8 @@ write_basic_package_version_file(${PROJECT_BINARY_DIR}/tegulaConfigVersion.cmake
 install(TARGETS tegula EXPORT tegula INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tegula TYPE INCLUDE)
 install(EXPORT tegula NAMESPACE tegula:: FILE tegulaTargets.cmake DESTINATION ${package_folder})
-install(FILES ${CMAKE_CURRENT_LIST_DIR}/tegulaConfig.cmake ${PROJECT_BINARY_DIR}/tegulaConfigVersion.cmake
+install(FILES cmake/tegulaConfig.cmake cmake/TegulaKernels.cmake cmake/CompileKernel.cmake
+  ${PROJECT_BINARY_DIR}/tegulaConfigVersion.cmake
   DESTINATION ${package_folder})
 
 if(TARGET tegula_cli)

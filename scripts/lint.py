@@ -66,7 +66,7 @@ def tidy_jobs(files: list[Path], build: Path, built: list[Compilation]) -> Itera
     """A header is checked through the sources that include it."""
     named = {name_of(path) for path in files}
     sources = [path for path in source_files(ROOT) if path.suffix in CXX_SUFFIXES - HEADER_SUFFIXES]
-    plain: list[str | Path] = ["-std=c++20", "-Iinclude", "-Isrc", "-Itests", "-Ibench"]
+    plain: list[str | Path] = ["-std=c++20", "-Iinclude", "-Isrc", "-Itests", "-Ibench", "-DTEGULA_TARGET_SM90"]
     # clang-tidy's wheel has no omp.h, so it borrows the compiler's.
     compiler_headers = subprocess.check_output([built[0].arguments[0], "-print-file-name=include"], text=True).strip()
     cuda = cuda_folder()
@@ -80,14 +80,13 @@ def tidy_jobs(files: list[Path], build: Path, built: list[Compilation]) -> Itera
             print(f"skip   clang-tidy {name}: it needs {header}, and this build leaves it out")
             continue
         common: list[str | Path] = ["--quiet", source]
-        host: list[str | Path] = [f"-p={build}"] if own else ["--", *plain]
-        if own or source.suffix == ".cpp":
-            yield Job(f"clang-tidy {name}", "clang-tidy", [f"--extra-arg=-idirafter{compiler_headers}", *common, *host])
+        host: list[str | Path] = [f"-p={build}"] if own else ["--", "-xc++", *plain]
+        yield Job(f"clang-tidy {name}", "clang-tidy", [f"--extra-arg=-idirafter{compiler_headers}", *common, *host])
         if source.suffix == ".cu" and cuda is None:
             print(f"skip   clang-tidy {name} as device code: there is no nvcc")
         elif source.suffix == ".cu":
             device = ["-xcuda", f"--cuda-path={cuda}", "--cuda-gpu-arch=sm_90a", "--cuda-device-only"]
-            device += ["-Wno-unknown-cuda-version", "-DTEGULA_TARGET_SM90"]
+            device += ["-Wno-unknown-cuda-version"]
             yield Job(f"clang-tidy {name} as device code", "clang-tidy", [*common, "--", *device, *plain])
 
 

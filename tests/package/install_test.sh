@@ -26,6 +26,8 @@ cp -r "$here/consumer" .
 "$cmake" --build consumer/build
 product=$(consumer/build/consumer)
 [[ $product == "19 22 43 50" ]] || fail "the consumer printed '$product'"
+transpose=$(consumer/build/own_kernel)
+[[ $transpose == "1 4 2 5 3 6" ]] || fail "the consumer's own kernel gave '$transpose'"
 
 if [[ $2 == 1 ]]; then
   libraries=$(ldd moved/bin/tegula)
