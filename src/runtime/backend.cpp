@@ -29,6 +29,7 @@ Backend& backend_of(Device device) {
 
 std::vector<Device> real_devices() {
   std::vector<Device> devices;
+  devices.reserve(cuda_device_count() + 1);
   for (int index = 0; index < cuda_device_count(); ++index) devices.push_back(Device::cuda(index));
   devices.push_back(Device::cpu());
   return devices;

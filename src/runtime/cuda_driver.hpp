@@ -9,16 +9,17 @@
 namespace tegula::runtime {
 
 // cuda.h turns some of these names into versioned ones, in the members and in the symbols alike.
+// clang-format off
 #define TEGULA_CUDA_FUNCTIONS(X)                                                                                       \
-  X(cuInit)                                                                                                            \
-  X(cuDriverGetVersion) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)                      \
-      X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent) X(cuCtxPushCurrent)   \
-          X(cuCtxPopCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemPoolCreate) X(cuMemPoolSetAttribute)                    \
-              X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemcpyAsync) X(cuStreamSynchronize) X(cuModuleLoadData) \
-                  X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuOccupancyMaxActiveClusters)                         \
-                      X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuLaunchKernelEx) X(cuTensorMapEncodeTiled)     \
-                          X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize)                    \
-                              X(cuEventElapsedTime) X(cuThreadExchangeStreamCaptureMode)
+  X(cuInit) X(cuDriverGetVersion) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName)            \
+  X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain) X(cuCtxGetCurrent) X(cuCtxPushCurrent)       \
+  X(cuCtxPopCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemPoolCreate) X(cuMemPoolSetAttribute)                            \
+  X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemcpyAsync) X(cuStreamSynchronize) X(cuModuleLoadData)             \
+  X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuOccupancyMaxActiveClusters)                                         \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuLaunchKernelEx) X(cuTensorMapEncodeTiled) X(cuEventCreate)        \
+  X(cuEventDestroy) X(cuEventRecord) X(cuEventSynchronize) X(cuEventElapsedTime)                                       \
+  X(cuThreadExchangeStreamCaptureMode)
+// clang-format on
 
 struct CudaDriver {
 #define TEGULA_MEMBER(name) decltype(&::name) name = nullptr;  // NOLINT(*-macro-parentheses)

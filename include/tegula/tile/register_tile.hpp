@@ -38,7 +38,7 @@ struct RegisterTile {
 
   /// 16-bit elements lie two to a register.
   using Word = std::conditional_t<sizeof(T) == 2, std::uint32_t, T>;
-  static constexpr int per_word = sizeof(Word) / sizeof(T);
+  static constexpr int per_word = sizeof(Word) / sizeof(T);  // NOLINT(*-sizeof-expression): Word may be T
   static constexpr int fragment_words = Fragment::elements / per_word;
 
   /// Index these only with numbers that unrolling makes constant, or they leave the registers.
