@@ -47,7 +47,7 @@ MISUSES = [
 ]
 
 
-def errors(statement, target="SM90"):
+def errors(statement: str, target: str = "SM90") -> list[str]:
     compiler = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{INCLUDE}"]
     done = subprocess.run(
         [*compiler, f"-DTEGULA_TARGET_{target}", "-xc++", "-"],
@@ -62,12 +62,12 @@ def errors(statement, target="SM90"):
 
 
 @pytest.mark.parametrize(("statement", "sentence"), MISUSES, ids=[sentence for _, sentence in MISUSES])
-def test_a_misuse_is_one_sentence(statement, sentence):
+def test_a_misuse_is_one_sentence(statement: str, sentence: str) -> None:
     [error] = errors(statement)
     assert sentence in error
 
 
-def test_what_a_target_lacks_is_one_sentence_there_and_no_error_elsewhere():
+def test_what_a_target_lacks_is_one_sentence_there_and_no_error_elsewhere() -> None:
     product = "mma_abt(any<GroupSum<64, 64>>(), any<Shared<64, 64>>(), any<Shared<64, 64>>());"
     assert errors(product) == []
     [error] = errors(product, "GFX942")
