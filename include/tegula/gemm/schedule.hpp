@@ -68,7 +68,7 @@ class TileSchedule {
 
   [[nodiscard]] TEGULA_DEVICE Work of_this_block() const { return Work(*this); }
 
- public:  // LAB
+ private:
   tegula::detail::WindowOrder order_;
   int steps_;
   int clusters_ = 1;
