@@ -52,9 +52,7 @@ void multiply(const Arguments& arguments) {
     const auto a = Strided<const In>::of(problem.a).some_rows(row, out.rows);
     const auto b = Strided<const In>::of(problem.b).some_cols(col, out.cols);
     if (problem.k() == 0) {
-      // An empty sum is not scaled, so that an infinite alpha gives no NaN.
-      for (std::int64_t i = 0; i < out.rows; ++i)
-        row_product<Set>(out.some_rows(i, 1), a, b, Scales<Sum>{0, scales.beta}, true);
+      for (std::int64_t i = 0; i < out.rows; ++i) row_product<Set>(out.some_rows(i, 1), a, b, scales, true);
     } else if (problem.m() == 1) {
       row_product<Set>(out, a, b, scales, goes_by_rows(problem.b));
     } else {

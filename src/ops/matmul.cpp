@@ -95,8 +95,9 @@ plan::MatmulProblem problem_of(const TensorView& a, const TensorView& b, const M
                                const MatmulOptions& options) {
   const bool has_m = a.rank() == 2;
   const bool has_n = b.rank() == 2;
-  return {as_matrix(a, has_m, true), as_matrix(b, true, has_n), as_matrix(out, has_m, has_n), options.alpha,
-          options.beta};
+  // An empty sum is not scaled, so that an infinite alpha gives no NaN.
+  const double alpha = b.shape[0] == 0 ? 0 : options.alpha;
+  return {as_matrix(a, has_m, true), as_matrix(b, true, has_n), as_matrix(out, has_m, has_n), alpha, options.beta};
 }
 
 /// The problem as `device` will see it, for planning: host operands that are to be sent have no address yet.

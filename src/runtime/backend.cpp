@@ -38,7 +38,6 @@ std::vector<Device> real_devices() {
 }  // namespace runtime
 
 detail::TensorMap detail::encode(const TensorMapSpec& spec, Device device) {
-  if (const char* flaw = spec.flaw()) fail(Error::Kind::unsupported, "the copy engine cannot move this matrix: ", flaw);
   return runtime::backend_of(device).encode(spec);
 }
 

@@ -120,7 +120,8 @@ void bulk_wait_read(int pending, Site /*site*/) {
   for (auto& groups = thread.stores.committed; std::ssize(groups) > pending; groups.pop_front()) {
     for (const BulkCopy& copy : groups.front()) {
       each_chunk(*thread.block, copy, [](const std::byte* shared, std::byte* global, std::size_t bytes) {
-        std::memcpy(global, shared, bytes);
+        // As on an H100, a line that ends within 16 bytes gets all of them.
+        if (bytes > 0) std::memcpy(global, shared, 16);
       });
     }
   }

@@ -33,7 +33,7 @@ struct OneTile {
   struct Arguments {
     BulkView<Tile> a;
     BulkView<Tile> b;
-    BulkView<Tile> out;
+    BulkView<Tile, Bulk::stores> out;
     Fault fault;
   };
 

@@ -26,7 +26,7 @@ MISUSES = [
     ("mma_abt(any<Registers<16, 16>>(), any<Registers<16, 16>>(), any<Registers<16, 16>>());", "tile of float"),
     ("mma_abt(any<Registers<16, 16, float>>(), any<Shared<16, 16>>(), any<Shared<16, 16>>());", "a warp multiplies"),
     ("mma_ab(any<Registers<16, 16, float>>(), any<Registers<16, 16>>(), any<Registers<16, 16>>());", "run along k"),
-    ("mma_abt(any<GroupSum<64, 16>>(), any<Shared<64, 64>>(), any<Shared<16, 64>>());", "a multiple of 32 up to 256"),
+    ("mma_abt(any<GroupSum<64, 16>>(), any<Shared<64, 64>>(), any<Shared<16, 64>>());", "n to be a multiple of 32"),
     ("load(any<Registers<16, 32>>(), any<Shared<32, 32>>());", "must have one shape"),
     ("load(any<Registers<16, 16>>(), any<GlobalView<float>>(), {});", "one element type"),
     ("store(any<GlobalView<const bf16>>(), any<Registers<16, 16>>(), {});", "the global view is read-only"),
@@ -37,7 +37,7 @@ MISUSES = [
     ("Shared<16, 12> tile(0);", "a multiple of 16 bytes long"),
     ("(void)any<Shared<64, 64>>().row_slice<48>(0);", "must divide the tile's rows"),
     ("load_async(any<Shared<64, 64>>(), any<BulkView<Shared<32, 64>>>(), {}, {});", "made for another type of tile"),
-    ("load_async(any<Shared<64, 64>>(), any<BulkView<Shared<64, 64>, 2>>(), {}, {});", "as many parts as blocks"),
+    ("load_async(any<Shared<64, 64>>(), any<BulkView<Shared<64, 64>, {}, 2>>(), {}, {});", "as many parts as"),
     ("struct S { float plain; }; (void)shared_bytes<S>;", "each member must be a SharedTile"),
     (
         "struct K { struct Arguments {}; using Shared = ::Shared<512, 256>; enum { threads = 32 };"

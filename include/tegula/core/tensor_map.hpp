@@ -42,7 +42,7 @@ struct alignas(64) TensorMap {
   std::array<std::byte, 128> bytes;
 };
 
-/// Throws if the matrix has a flaw, or the device has no bulk copy engine.
+/// The matrix must have no flaw. Throws if the device has no bulk copy engine.
 TensorMap encode(const TensorMapSpec& spec, Device device);
 
 }  // namespace tegula::detail

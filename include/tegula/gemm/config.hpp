@@ -16,6 +16,10 @@ struct GemmConfig {
   Order a_order = Order::row_major;
   Order b_order = Order::row_major;
 
+  /// The warp groups divide a multiprocessor's registers, 512 a thread, in multiples of 8.
+  [[nodiscard]] constexpr int producer_registers() const { return consumers == 2 ? 40 : 32; }
+  [[nodiscard]] constexpr int consumer_registers() const { return consumers == 2 ? 232 : 160; }
+
   [[nodiscard]] constexpr GemmConfig with_orders(Order a, Order b) const {
     GemmConfig config = *this;
     config.a_order = a;

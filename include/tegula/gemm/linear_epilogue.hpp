@@ -23,20 +23,26 @@ class LinearEpilogue {
   using Buffer = SharedTile<T, Deferred::Piece::rows, Deferred::Piece::cols>;
   static constexpr int buffers = 2;
 
+  /// Whether the rounded tile fits beside the sum, with some registers left for addresses.
+  static constexpr bool holds = Sum::elements + Sum::elements / 2 + 32 <= config.consumer_registers();
+
  public:
   /// Each warp has its own buffers, so no warp waits for another.
   using Shared = SharedArray<SharedArray<Buffer, buffers>, config.consumers * WarpGroup::warps>;
 
   struct Arguments {
     Arguments(const GlobalView<T>& out, float alpha_value, float beta_value, Device device)
-        : narrow(out), alpha(alpha_value), beta(beta_value), deferred(beta == 0 && BulkView<Buffer>::can_move(out)) {
-      if (deferred) bulk = BulkView<Buffer>(out, device);
+        : narrow(out),
+          alpha(alpha_value),
+          beta(beta_value),
+          deferred(beta == 0 && BulkView<Buffer, Bulk::stores>::can_move(out)) {
+      if (deferred) bulk = BulkView<Buffer, Bulk::stores>(out, device);
     }
 
     Arguments(const GlobalView<float>& out, float alpha_value, float beta_value, Device /*device*/)
         : wide(out), alpha(alpha_value), beta(beta_value) {}
 
-    BulkView<Buffer> bulk;
+    BulkView<Buffer, Bulk::stores> bulk;
     GlobalView<T> narrow;
     GlobalView<float> wide;
     float alpha;
@@ -60,6 +66,16 @@ class LinearEpilogue {
       rounded_ = {};
       return;
     }
+    if constexpr (!holds) {
+      const float alpha = in_->alpha;
+      TEGULA_UNROLL
+      for (int i = 0; i < Deferred::count; ++i) {
+        typename Deferred::Piece piece;
+        map(piece, Pieces<Sum, 64>::get(sum, i), [=](float x) { return alpha * x; });
+        send(piece, corner + Deferred::corner(i));
+      }
+      return;
+    }
     if (const float alpha = in_->alpha; alpha == 1) {
       convert(rounded_, sum);
     } else {
@@ -75,16 +91,20 @@ class LinearEpilogue {
 
   TEGULA_DEVICE void close() {
     send_rest();
-    store_wait<Warp>();
+    store_drain<Warp>();
   }
 
  private:
-  TEGULA_DEVICE void send_next() {
+  TEGULA_DEVICE void send(const typename Deferred::Piece& piece, Corner corner) {
     const Buffer buffer = buffers_[buffer_];
     store_wait<Warp, buffers - 1>();
-    store(buffer, Deferred::get(rounded_, next_));
-    store_async<Warp>(in_->bulk, buffer, corner_ + Deferred::corner(next_));
+    store(buffer, piece);
+    store_async<Warp>(in_->bulk, buffer, corner);
     buffer_ = buffer_ == buffers - 1 ? 0 : buffer_ + 1;
+  }
+
+  TEGULA_DEVICE void send_next() {
+    send(Deferred::get(rounded_, next_), corner_ + Deferred::corner(next_));
     ++next_;
   }
 
@@ -95,7 +115,7 @@ class LinearEpilogue {
 
   template <class Out>
   TEGULA_DEVICE void store_now(const GlobalView<Out>& out, const Sum& sum, Corner corner) const {
-    using Parts = Pieces<Sum, 32>;
+    using Parts = Pieces<Sum, holds ? 32 : 16>;
     const float alpha = in_->alpha;
     const float beta = in_->beta;
     TEGULA_ROLLED

@@ -30,8 +30,8 @@ struct SpecializedGemm {
   };
 
   struct Arguments {
-    BulkView<ATile, config.cluster_cols> a;
-    BulkView<BTile, config.cluster_rows> b;
+    BulkView<ATile, Bulk::loads, config.cluster_cols> a;
+    BulkView<BTile, Bulk::loads, config.cluster_rows> b;
     typename Epilogue::Arguments finish;
     TileSchedule<config> schedule;
   };
@@ -40,11 +40,6 @@ struct SpecializedGemm {
   static constexpr int cluster = Blocks::size;
   static constexpr bool starts_early = true;
 
-  // The warp groups share 504 registers a thread, in multiples of 8.
-  static constexpr int producer_registers = 40;
-  static constexpr int consumer_registers = 232;
-  static_assert(config.consumers == 2, "SpecializedGemm: the registers are divided for two consumers");
-
   static TEGULA_DEVICE void run(const Arguments& in, Shared shared) {
     prefetch(in.a);
     prefetch(in.b);
@@ -52,10 +47,10 @@ struct SpecializedGemm {
     wait_for_earlier_launches();
 
     if (WarpGroup::index() == config.consumers) {
-      shrink_registers<producer_registers>();
+      shrink_registers<config.producer_registers()>();
       if (WarpGroup::is_leader()) produce(in, shared.ring);
     } else {
-      grow_registers<consumer_registers>();
+      grow_registers<config.consumer_registers()>();
       consume(in, shared.ring, Epilogue(in.finish, shared.finish, Warp::index()));
     }
   }

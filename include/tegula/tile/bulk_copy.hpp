@@ -23,9 +23,12 @@ struct Arrival {
   isa::SharedAddress barrier = 0;
 };
 
+/// Which way a bulk view's tiles go.
+enum class Bulk : bool { loads, stores };
+
 /// A global view that the copy engine moves as tiles of type `Tile`, each fetched in `Parts` by as many blocks. It is
 /// made on the host, and must reach the kernel among its arguments and be used there by reference.
-template <AnySharedTile Tile, int Parts = 1>
+template <AnySharedTile Tile, Bulk direction = Bulk::loads, int Parts = 1>
 class BulkView {
   static constexpr int element_bytes = sizeof(typename Tile::Element);
   static constexpr int line_bytes = Tile::layout().line_bytes;
@@ -51,16 +54,17 @@ class BulkView {
   /// Throws unless `can_move(view)`.
   template <class T>
   BulkView(const GlobalView<T>& view, Device device) {
-    if (!is_contiguous(view)) {
-      tegula::detail::fail(Error::Kind::unsupported, "BulkView: the view must be contiguous along the tile's lines");
+    if (const char* flaw = flaw_of(view)) {
+      tegula::detail::fail(Error::Kind::unsupported, "BulkView: the copy engine cannot move this matrix: ", flaw);
     }
     map_ = tegula::detail::encode(spec_of(view), device);
   }
 
-  /// The engine needs lines that are contiguous and begin on multiples of 16 bytes, and fewer than 2³¹ of them.
+  /// The engine needs lines that are contiguous and begin on multiples of 16 bytes, and fewer than 2³¹ of them. To be
+  /// stored, they must end on multiples of 16 bytes too.
   template <class T>
   static bool can_move(const GlobalView<T>& view) {
-    return is_contiguous(view) && spec_of(view).flaw() == nullptr;
+    return flaw_of(view) == nullptr;
   }
 
   [[nodiscard]] constexpr const isa::TensorMap& map() const { return map_; }
@@ -88,8 +92,12 @@ class BulkView {
   }
 
   template <class T>
-  static bool is_contiguous(const GlobalView<T>& view) {
-    return by_lines(view).col_stride == 1 || by_lines(view).cols == 1;
+  static const char* flaw_of(const GlobalView<T>& view) {
+    const GlobalView<T> lines = by_lines(view);
+    if (lines.col_stride != 1 && lines.cols != 1) return "it is not contiguous along the tile's lines";
+    // An H100 clips a load to the element, but a store only to the next 16 bytes.
+    if (direction == Bulk::stores && lines.cols * element_bytes % 16 != 0) return "its lines do not end on 16 bytes";
+    return spec_of(view).flaw();
   }
 
   template <class T>
@@ -111,15 +119,15 @@ class BulkView {
 };
 
 /// Starts to fetch the view's description, so that the first copy does not wait for it.
-template <class Tile, int Parts>
-TEGULA_DEVICE void prefetch(const BulkView<Tile, Parts>& view) {
+template <class Tile, Bulk direction, int Parts>
+TEGULA_DEVICE void prefetch(const BulkView<Tile, direction, Parts>& view) {
   isa::prefetch_tensor_map(view.map());
 }
 
 /// One thread in each of the sharing blocks starts to load its part of a tile, into all of them.
 template <class Tile, class ViewTile, int Parts, int Count = 1>
-TEGULA_DEVICE void load_async(const Tile& tile, const BulkView<ViewTile, Parts>& view, Corner at, Arrival arrival,
-                              Sharers<Count> sharers = {}, Site site = {}) {
+TEGULA_DEVICE void load_async(const Tile& tile, const BulkView<ViewTile, Bulk::loads, Parts>& view, Corner at,
+                              Arrival arrival, Sharers<Count> sharers = {}, Site site = {}) {
   if constexpr (!std::same_as<Tile, ViewTile>) {
     static_assert(sizeof(Tile) == 0, "load_async: the view was made for another type of tile");
   } else {
@@ -143,9 +151,10 @@ TEGULA_DEVICE void publish(Site site = {}) {
 }
 
 /// Starts to store a tile that the threads of `Group` have just written. All of them call it. The tile is in use until
-/// `store_wait` says otherwise, and the block must not end before that.
+/// `store_wait` says otherwise, and the threads must not end before `store_drain`.
 template <class Group, class Tile, class ViewTile>
-TEGULA_DEVICE void store_async(const BulkView<ViewTile>& view, const Tile& tile, Corner at, Site site = {}) {
+TEGULA_DEVICE void store_async(const BulkView<ViewTile, Bulk::stores>& view, const Tile& tile, Corner at,
+                               Site site = {}) {
   if constexpr (!std::same_as<Tile, ViewTile>) {
     static_assert(sizeof(Tile) == 0, "store_async: the view was made for another type of tile");
   } else {
@@ -163,6 +172,12 @@ template <class Group, int Pending = 0>
 TEGULA_DEVICE void store_wait(Site site = {}) {
   if (Group::is_leader()) isa::bulk_wait_read<Pending>(site);
   Group::sync(site);
+}
+
+/// The last call of a group that has used `store_async`: shared memory must outlive the stores that read it.
+template <class Group>
+TEGULA_DEVICE void store_drain(Site site = {}) {
+  if (Group::is_leader()) isa::bulk_wait_read<0>(site);
 }
 
 }  // namespace TEGULA_TARGET

@@ -46,9 +46,9 @@ constexpr bool check_product() {
         "mma: a register operand's order must run along k: row-major where k counts its columns, else column-major");
   } else if constexpr (by_group && !isa::Facts::is_asynchronous) {
     static_assert(sizeof(Sum) == 0, "mma: this target cannot multiply shared tiles; load them into registers");
-  } else if constexpr (by_group && (Sum::cols % 32 != 0 || Sum::cols > 256 || A::cols % 16 != 0)) {
+  } else if constexpr (by_group && (Sum::cols % (Sum::cols > 256 ? 64 : 32) != 0 || A::cols % 16 != 0)) {
     static_assert(sizeof(Sum) == 0,
-                  "mma: a warp group needs n to be a multiple of 32 up to 256, and k a multiple of 16");
+                  "mma: a warp group needs n to be a multiple of 32 (of 64 past 256), and k a multiple of 16");
   } else {
     return true;
   }
@@ -84,13 +84,19 @@ TEGULA_DEVICE std::uint64_t describe(const Tile& tile, Position first) {
 
 template <class Sum, class A, class B>
 TEGULA_DEVICE void warp_group_product(Sum& sum, const A& a, const B& b, Into into, Site site) {
+  // One instruction is 64 rows by up to 256 columns.
+  constexpr int halves = Sum::cols > 256 ? 2 : 1;
+  constexpr int width = Sum::cols / halves;
   isa::wgmma_fence(site);
   TEGULA_UNROLL
   for (int k = 0; k < A::cols; k += 16) {
     TEGULA_UNROLL
-    for (int band = 0; band < Sum::bands; ++band) {
-      isa::wgmma<typename A::Element, Sum::cols, A::order == Order::col_major, B::order == Order::col_major>(
-          sum.fragment(band, 0), describe(a, {64 * band, k}), describe(b, {0, k}), k > 0 || into == Into::add, site);
+    for (int i = 0; i < Sum::bands * halves; ++i) {
+      const int band = i / halves;
+      const int col = i % halves * width;
+      isa::wgmma<typename A::Element, width, A::order == Order::col_major, B::order == Order::col_major>(
+          sum.fragment(band, col / 16), describe(a, {64 * band, k}), describe(b, {col, k}), k > 0 || into == Into::add,
+          site);
     }
   }
   isa::wgmma_commit(site);

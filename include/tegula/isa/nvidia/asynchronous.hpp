@@ -77,7 +77,7 @@ TEGULA_DEVICE void bulk_multicast(SharedAddress to, const TensorMap& map, int el
       : "memory");
 }
 
-/// Starts to copy a box out. What lies outside the matrix is not written.
+/// Starts to copy a box out. What lies outside the matrix is not written, but for the rest of a line's last 16 bytes.
 TEGULA_DEVICE void bulk_store(const TensorMap& map, int element, int line, SharedAddress from, Site /*site*/) {
   asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&map), "r"(element),
                "r"(line), "r"(from)
