@@ -3,10 +3,26 @@
 
 #include "tegula/core/device.hpp"  // IWYU pragma: export
 #include "tegula/core/launch.hpp"  // IWYU pragma: export
+#include "tegula/sim/report.hpp"   // IWYU pragma: export
 
 namespace tegula {
 
 /// Queues a launch on a device of the kernel's target, real or simulated. Its pointers must be that device's.
 void launch(const Launch& what, Device device, Stream stream = {});
+
+/// While it lives, this thread's launches on simulated devices take its options and add to its report.
+class Simulation {
+ public:
+  explicit Simulation(SimulatorOptions with = {});
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+  ~Simulation();
+
+  SimulatorOptions options;
+  SimulatorReport report;
+
+ private:
+  Simulation* outer_;
+};
 
 }  // namespace tegula

@@ -132,6 +132,7 @@ void matmul(const TensorView& a, const TensorView& b, const MutableTensorView& o
   const plan::MatmulProblem problem = problem_on(device, a, b, out, options);
   const Candidate& chosen = plan::choose("matmul", catalogue(), problem, backend.info(), options.kernel);
   if (problem.m() == 0 || problem.n() == 0) return;
+  backend.check_affordable(chosen.estimate(problem, backend.info()));
   if (device == a.device) {
     plan::run(chosen.plan(problem, backend), backend, options.stream, options.allocator);
     return;

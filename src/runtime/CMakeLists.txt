@@ -1,4 +1,4 @@
-target_sources(tegula PRIVATE backend.cpp host_backend.cpp)
+target_sources(tegula PRIVATE backend.cpp host_backend.cpp simulated_backend.cpp)
 
 if(TEGULA_WITH_CUDA)
   target_sources(tegula PRIVATE cuda_backend.cpp cuda_driver.cpp)

@@ -2,6 +2,7 @@
 
 #include "runtime/cuda_backend.hpp"
 #include "runtime/host_backend.hpp"
+#include "runtime/simulated_backend.hpp"
 #include "tegula/core/error.hpp"
 #include "tegula/launch.hpp"
 

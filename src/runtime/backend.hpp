@@ -28,6 +28,9 @@ class Backend : public Allocator {
   /// The spec has no flaw.
   virtual detail::TensorMap encode(const detail::TensorMapSpec& spec) = 0;
 
+  /// Throws if work of about `seconds` on the chip is too much to start. Only the simulator has a limit.
+  virtual void check_affordable(double /*seconds*/) const {}
+
   virtual void launch(const Launch& launch, Stream stream) = 0;
   virtual void synchronize(Stream stream) = 0;
 

@@ -9,7 +9,6 @@
 #include <new>
 #include <string>
 
-#include "sim/run.hpp"
 #include "tegula/core/error.hpp"
 
 #ifdef _OPENMP
@@ -75,18 +74,5 @@ double HostBackend::time(Stream /*stream*/, const std::function<void()>& enqueue
   enqueue();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
-
-SimulatedBackend::SimulatedBackend(Target target)
-    : HostBackend({.device = Device::sim(target),
-                   .target = target,
-                   .name = detail::concat("simulated ", name_of(target)),
-                   .architecture = std::string(name_of(target)),
-                   // Few, so that a small problem already takes a persistent kernel through several tiles.
-                   .processors = 4,
-                   .memory_bytes = describe_cpu().memory_bytes}) {}
-
-detail::TensorMap SimulatedBackend::encode(const detail::TensorMapSpec& spec) { return sim::encode(spec); }
-
-void SimulatedBackend::launch(const Launch& launch, Stream /*stream*/) { sim::run(launch); }
 
 }  // namespace tegula::runtime

@@ -25,16 +25,6 @@ class HostBackend : public Backend {
   DeviceInfo info_;
 };
 
-/// Runs each kernel's simulated twin.
-class SimulatedBackend final : public HostBackend {
- public:
-  explicit SimulatedBackend(Target target);
-
-  int resident_blocks(const Kernel& kernel) override { return info().processors / kernel.cluster * kernel.cluster; }
-  detail::TensorMap encode(const detail::TensorMapSpec& spec) override;
-  void launch(const Launch& launch, Stream stream) override;
-};
-
 /// The processor that runs the program.
 DeviceInfo describe_cpu();
 

@@ -1,4 +1,14 @@
-target_sources(tegula PRIVATE bulk_copy.cpp fiber.cpp machine.cpp thread.cpp warp_group_mma.cpp)
+target_sources(tegula PRIVATE
+  fiber.cpp
+  machine.cpp
+  checks/accesses.cpp
+  checks/banks.cpp
+  checks/clock.cpp
+  checks/history.cpp
+  units/bulk_copy.cpp
+  units/meetings.cpp
+  units/memory.cpp
+  units/warp_group_mma.cpp)
 
 # Linked statically, so that the library needs no Boost where it runs.
 set(Boost_USE_STATIC_LIBS ON)

@@ -1,22 +1,31 @@
 #include "sim/machine.hpp"
 
+#include <algorithm>
 #include <set>
 #include <utility>
-
-#include "sim/run.hpp"
 
 namespace tegula::sim {
 namespace {
 
 thread_local Machine* running_machine = nullptr;
 
+/// Mapping a stack costs more than most threads' work, so fibers are kept for the next launch.
+thread_local std::vector<std::unique_ptr<Fiber>> idle_fibers;
+
+std::unique_ptr<Fiber> take_fiber() {
+  if (idle_fibers.empty()) return std::make_unique<Fiber>();
+  std::unique_ptr<Fiber> fiber = std::move(idle_fibers.back());
+  idle_fibers.pop_back();
+  return fiber;
+}
+
 /// Unwinds a waiting thread once another has failed.
 struct Abandoned {};
 
 }  // namespace
 
-Machine::Machine(const Launch& launch)
-    : launch_(launch), fibers_(static_cast<std::size_t>(launch.kernel().threads) * launch.kernel().cluster) {}
+Machine::Machine(const Launch& launch, const Chip& chip, const SimulatorOptions& options, SimulatorReport& report)
+    : launch_(launch), chip_(chip), options_(options), report_(report), random_(options.seed) {}
 
 Machine& Machine::current() {
   if (running_machine == nullptr) detail::fail(Error::Kind::value, "device code was called outside a launch");
@@ -24,37 +33,74 @@ Machine& Machine::current() {
 }
 
 void Machine::run() {
-  const auto restore = [](Machine* /*self*/) { running_machine = nullptr; };
-  const std::unique_ptr<Machine, decltype(restore)> while_running(running_machine = this, restore);
+  running_machine = this;
+  try {
+    schedule();
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  if (failure_) abandon();
+  running_machine = nullptr;
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Machine::schedule() {
   const Grid grid = launch_.grid();
-  for (unsigned z = 0; z < grid.z; ++z) {
-    for (unsigned y = 0; y < grid.y; ++y) {
-      for (unsigned x = 0; x < grid.x; x += launch_.kernel().cluster) {
-        start_cluster({x, y, z});
-        run_cluster();
-      }
+  const std::uint64_t count = std::uint64_t{grid.x} / kernel().cluster * grid.y * grid.z;
+  const std::size_t resident = std::max(chip_.processors / kernel().cluster, 1);
+  for (std::uint64_t started = 0; !failure_;) {
+    if (started < count && clusters_.size() < resident) {
+      start_cluster(started++);
+    } else if (!ready_.empty()) {
+      std::swap(ready_[random_() % ready_.size()], ready_.back());
+      Thread& next = *ready_.back();
+      ready_.pop_back();
+      resume(next);
+      if (failure_ || next.block->running > 0) continue;
+      check_ended(*next.block);
+      for (Warp& warp : next.block->warps) warp.banks.settle(report_);
+      clusters_.remove_if([](const Cluster& cluster) {
+        return std::ranges::all_of(cluster.blocks, [](const Block& block) { return block.running == 0; });
+      });
+    } else if (!deferred_.empty()) {
+      const auto [owner, work] = std::move(deferred_.front());
+      deferred_.pop_front();
+      thread_ = owner;
+      work();
+    } else if (clusters_.empty()) {
+      return;
+    } else {
+      report_deadlock();
     }
   }
 }
 
-void Machine::start_cluster(Grid first_block) {
-  const Kernel& kernel = launch_.kernel();
-  const int lanes = kernel.target == Target::gfx942 ? 64 : 32;
-  blocks_ = std::vector<Block>(kernel.cluster);
-  for (unsigned rank = 0; rank < blocks_.size(); ++rank) {
-    Block& block = blocks_[rank];
-    // All ones is a NaN in every floating-point type, so a read of memory that was never written shows.
-    block.shared.assign(kernel.shared_bytes, std::byte{0xff});
-    block.threads.resize(kernel.threads);
-    block.warps.resize(kernel.threads / lanes);
-    block.running = kernel.threads;
-    for (unsigned index = 0; index < block.threads.size(); ++index) {
-      Thread& thread = block.threads[index];
-      thread.place = {index, rank, {first_block.x + rank, first_block.y, first_block.z}, launch_.grid()};
+void Machine::start_cluster(std::uint32_t index) {
+  const int lanes = kernel().target == Target::gfx942 ? 64 : 32;
+  Cluster& cluster = clusters_.emplace_back();
+  cluster.index = index;
+  cluster.earlier_launches = cluster.new_agent(1);
+  cluster.blocks.resize(kernel().cluster);
+  for (unsigned rank = 0; rank < cluster.blocks.size(); ++rank) {
+    Block& block = cluster.blocks[rank];
+    block.cluster = &cluster;
+    block.index = index * kernel().cluster + rank;
+    block.shared.resize(kernel().shared_bytes);
+    block.threads.resize(kernel().threads);
+    block.warps.resize(kernel().threads / lanes);
+    block.running = kernel().threads;
+    for (unsigned number = 0; number < block.threads.size(); ++number) {
+      Thread& thread = block.threads[number];
+      thread.place = {number, rank, place_of(block.index), launch_.grid()};
       thread.block = &block;
-      thread.warp = &block.warps[index / lanes];
+      thread.warp = &block.warps[number / lanes];
+      thread.warp->index = number / lanes;
       thread.warp->lanes.push_back(&thread);
-      thread.fiber = &fibers_[rank * block.threads.size() + index];
+      thread.now = cluster.new_agent(0);
+      thread.clock = Clock(index);
+      thread.tick();
+      if (!kernel().starts_early) thread.clock.learn(cluster.earlier_launches);
+      thread.fiber = take_fiber();
       thread.fiber->start([this] { run_thread(); });
       ready_.push_back(&thread);
     }
@@ -63,10 +109,14 @@ void Machine::start_cluster(Grid first_block) {
 
 void Machine::run_thread() {
   try {
-    if (!failure_) launch_.kernel().host_entry(launch_.arguments());
-    for (const auto& group : thread_->stores.committed) {
-      if (!group.empty()) fault(group.front().site, "the thread ended while this store still read shared memory");
-    }
+    if (failure_) return;
+    kernel().host_entry(launch_.arguments());
+    thread_->stores.each([&](const BulkCopy& store) {
+      fault(store.site, "the thread ended while this store still read shared memory");
+    });
+    thread_->products.each([&](const WarpGroupProduct& product) {
+      fault(product.site, "the thread ended before this product was waited for");
+    });
   } catch (const Abandoned&) {  // NOLINT(*-empty-catch): the failure that caused it is kept
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();
@@ -76,42 +126,19 @@ void Machine::run_thread() {
 void Machine::resume(Thread& thread) {
   thread_ = &thread;
   thread.ended = thread.fiber->resume();
-  if (thread.ended) --thread.block->running;
+  if (!thread.ended) return;
+  --thread.block->running;
+  idle_fibers.push_back(std::move(thread.fiber));
 }
 
-void Machine::run_cluster() {
-  try {
-    while (!failure_ && (!ready_.empty() || !deferred_.empty())) {
-      if (!ready_.empty()) {
-        Thread* next = ready_.front();
-        ready_.pop_front();
-        resume(*next);
-      } else {
-        const auto [owner, work] = std::move(deferred_.front());
-        deferred_.pop_front();
-        thread_ = owner;
-        work();
+void Machine::abandon() {
+  for (Cluster& cluster : clusters_) {
+    for (Block& block : cluster.blocks) {
+      for (Thread& thread : block.threads) {
+        if (thread.fiber) resume(thread);
       }
     }
-    for (const Block& block : blocks_) {
-      if (!failure_ && block.running > 0) report_deadlock();
-    }
-  } catch (...) {
-    failure_ = std::current_exception();
   }
-  if (!failure_) return;
-  for (Block& block : blocks_) {
-    for (Thread& thread : block.threads) {
-      if (!thread.ended) resume(thread);
-    }
-  }
-  std::rethrow_exception(failure_);
-}
-
-Block& Machine::block(unsigned rank, Site site) {
-  if (rank >= blocks_.size()) fault(site, "there is no block ", rank, " in a cluster of ", blocks_.size());
-  if (blocks_[rank].running == 0) fault(site, "this reaches into block ", rank, " of the cluster, which has ended");
-  return blocks_[rank];
 }
 
 void Machine::wait(std::vector<Thread*>& queue, const char* what, Site site) {
@@ -128,36 +155,61 @@ void Machine::wake(std::vector<Thread*>& queue) {
   queue.clear();
 }
 
+void Machine::yield() { wait(ready_, "its turn", {}); }
+
 void Machine::meet(Meeting& meeting, std::size_t count, const char* what, Site site,
-                   const std::function<void()>& when_all) {
-  if (meeting.waiting.size() + 1 < count) {
-    wait(meeting.waiting, what, site);
-    return;
-  }
-  if (when_all) when_all();
+                   const std::function<void(const std::vector<Thread*>&)>& when_all) {
+  if (meeting.waiting.size() + 1 < count) return wait(meeting.waiting, what, site);
+  meeting.waiting.push_back(thread_);
+  for (Thread* thread : meeting.waiting) thread->warp->banks.settle(report_);
+  if (when_all) when_all(meeting.waiting);
+  meeting.waiting.pop_back();
   wake(meeting.waiting);
 }
 
-std::string Machine::name_of_thread(const Thread& thread) const {
-  const Grid block = thread.place.block;
-  return detail::concat(launch_.kernel().name, ", block ", block.x, ',', block.y, ',', block.z, ", warp ",
-                        thread.warp - thread.block->warps.data());
+void Machine::meet_warp(Site site, const std::function<void(const std::vector<Thread*>&)>& when_all) {
+  meet(thread_->warp->meeting, thread_->warp->lanes.size(), "its warp", site, when_all);
+}
+
+bool Machine::drops(const char* kind, Site site) {
+  const auto [entry, is_new] = dropped_.try_emplace({site.file, site.line, kind});
+  if (is_new) {
+    const Synchronisation reached{{site.file, site.line}, kind};
+    report_.synchronisations.insert(reached);
+    entry->second = reached == options_.drop;
+  }
+  return entry->second;
+}
+
+Grid Machine::place_of(std::uint32_t block) const {
+  const Grid grid = launch_.grid();
+  return {block % grid.x, block / grid.x % grid.y, block / grid.x / grid.y};
+}
+
+std::string Machine::who(const Access& access) const {
+  const Grid block = place_of(access.block);
+  return detail::concat("block ", block.x, ',', block.y, ',', block.z, ", warp ", access.warp);
 }
 
 void Machine::report_deadlock() const {
   std::set<std::string> told;
-  std::string report = "deadlock:";
-  for (const Block& block : blocks_) {
-    for (const Thread& thread : block.threads) {
-      if (thread.ended) continue;
-      const std::string wait =
-          detail::concat(thread.waits_at.file, ':', thread.waits_at.line, ": waits for ", thread.waits_for);
-      if (told.insert(wait).second) report += detail::concat("\n  ", wait, " (", name_of_thread(thread), ")");
+  std::string text = detail::concat("deadlock in ", kernel().name, ':');
+  for (const Cluster& cluster : clusters_) {
+    for (const Block& block : cluster.blocks) {
+      for (const Thread& thread : block.threads) {
+        if (thread.ended) continue;
+        const Access waiter{.done = {}, .block = block.index, .warp = thread.warp->index, .site = thread.waits_at};
+        const std::string wait =
+            detail::concat(waiter.site.file, ':', waiter.site.line, ": waits for ", thread.waits_for);
+        if (told.insert(wait).second) text += detail::concat("\n  ", wait, " (", who(waiter), ")");
+      }
     }
   }
-  throw Error(Error::Kind::device, report);
+  throw Error(Error::Kind::device, text);
 }
 
-void run(const Launch& launch) { Machine(launch).run(); }
+void run(const Launch& launch, const Chip& chip, const SimulatorOptions& options, SimulatorReport& report) {
+  Machine(launch, chip, options, report).run();
+}
 
 }  // namespace tegula::sim

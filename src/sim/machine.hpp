@@ -1,85 +1,23 @@
-// The state of the simulated machine. It runs one cluster at a time, each thread on a fiber.
+// The simulated machine. Each thread is a fiber, and as many clusters run at once as the chip has processors for.
 #pragma once
 
-#include <array>
-#include <cstddef>
-#include <cstdint>
 #include <deque>
 #include <exception>
 #include <functional>
-#include <map>
-#include <memory>
+#include <list>
+#include <random>
 #include <string>
-#include <utility>
-#include <vector>
+#include <tuple>
 
-#include "sim/fiber.hpp"
+#include "sim/run.hpp"
+#include "sim/state.hpp"
 #include "tegula/core/error.hpp"
-#include "tegula/core/launch.hpp"
-#include "tegula/sim/asynchronous.hpp"
-#include "tegula/sim/thread.hpp"
 
 namespace tegula::sim {
 
-struct Block;
-struct Thread;
-struct Warp;
-
-/// Asynchronous work, in the groups that it was committed in.
-template <class Work>
-struct Groups {
-  std::deque<std::vector<Work>> committed;
-  std::vector<Work> open;
-
-  void commit() { committed.push_back(std::exchange(open, {})); }
-  [[nodiscard]] bool empty() const { return committed.empty() && open.empty(); }
-};
-
-/// A place where threads wait until enough of them have come.
-struct Meeting {
-  std::vector<Thread*> waiting;
-};
-
-struct Thread {
-  Place place;
-  Block* block = nullptr;
-  Warp* warp = nullptr;
-  Fiber* fiber = nullptr;
-  bool ended = false;
-  const char* waits_for = nullptr;
-  Site waits_at;
-  unsigned exchanges = 0;
-  Groups<BulkCopy> stores;
-  Groups<WarpGroupProduct> products;
-};
-
-struct Warp {
-  std::vector<Thread*> lanes;
-  Meeting meeting;
-  /// Two, so that a quick lane can begin the next exchange while a slow one still reads the last.
-  std::array<std::vector<std::max_align_t>, 2> exchanged;
-};
-
-struct Barrier {
-  int arrivals = 0;
-  int pending = 0;
-  std::int64_t bytes = 0;  ///< announced, less landed
-  unsigned phase = 0;
-  std::vector<Thread*> waiting;
-};
-
-struct Block {
-  std::vector<std::byte> shared;
-  std::vector<Thread> threads;
-  std::vector<Warp> warps;
-  std::array<Meeting, 16> meetings;
-  std::map<std::uint32_t, Barrier> barriers;
-  int running = 0;  ///< threads that have not ended
-};
-
 class Machine {
  public:
-  explicit Machine(const Launch& launch);
+  Machine(const Launch& launch, const Chip& chip, const SimulatorOptions& options, SimulatorReport& report);
 
   /// The machine that is running on this host thread.
   static Machine& current();
@@ -87,48 +25,93 @@ class Machine {
   void run();
 
   [[nodiscard]] Thread& thread() const { return *thread_; }
-  [[nodiscard]] std::vector<Block>& blocks() { return blocks_; }
-
-  /// A block of the running cluster, which must not have ended.
-  Block& block(unsigned rank, Site site);
+  [[nodiscard]] const Kernel& kernel() const { return launch_.kernel(); }
 
   /// Suspends the running thread until another wakes it.
   void wait(std::vector<Thread*>& queue, const char* what, Site site);
   void wake(std::vector<Thread*>& queue);
+  /// Lets the seed choose who goes on.
+  void yield();
 
-  /// Waits until `count` threads have come. The last of them calls `when_all` first.
+  /// Waits until `count` threads have come. The last of them first calls `when_all` with all of them.
   void meet(Meeting& meeting, std::size_t count, const char* what, Site site,
-            const std::function<void()>& when_all = {});
-  Meeting& cluster_meeting() { return cluster_meeting_; }
+            const std::function<void(const std::vector<Thread*>&)>& when_all = {});
+  void meet_warp(Site site, const std::function<void(const std::vector<Thread*>&)>& when_all = {});
 
   /// Keeps work of the running thread for when no thread can go on without it.
   void defer(std::function<void()> work) { deferred_.emplace_back(thread_, std::move(work)); }
 
+  /// Notes a barrier, wait or fence for the report. Gives whether it is the one to leave out.
+  [[nodiscard]] bool drops(const char* kind, Site site);
+
+  /// The running thread's access, which is done at `done`.
+  [[nodiscard]] Access access(Use use, Proxy proxy, Epoch done, Site site) const {
+    return {done, use, proxy, thread_->block->index, thread_->warp->index, site};
+  }
+
+  /// The epoch of the running thread's open group of some work.
+  template <class Work>
+  Epoch open_group(Groups<Work>& groups) const {
+    if (groups.open_group.agent == Epoch::never)
+      groups.open_group = thread_->block->cluster->new_agent(groups.open_group.time);
+    return groups.open_group;
+  }
+
+  // These are in checks/accesses.cpp. Each ends the launch unless all is well.
+  std::byte* shared_bytes(Block& block, std::uint32_t address, std::size_t bytes, std::size_t alignment,
+                          Site site) const;
+  void check_shared(Block& block, std::uint32_t address, std::size_t bytes, const Access& access,
+                    const Clock& before) const;
+  void check_global(const void* address, std::size_t bytes, std::size_t alignment, const Access& access);
+  /// A block of the running thread's cluster, which `visit` reaches into.
+  Block& visit(unsigned rank, const Access& visit) const;
+
   /// Ends the launch with a report that names the kernel's line and the running thread.
   template <class... Parts>
   [[noreturn]] void fault(Site site, const Parts&... what) const {
-    detail::fail(Error::Kind::device, site.file, ':', site.line, ": ", what..., " (", name_of_thread(*thread_), ")");
+    fault(access(Use::read, Proxy::generic, {}, site), what...);
   }
 
+  template <class... Parts>
+  [[noreturn]] void fault(const Access& by, const Parts&... what) const {
+    detail::fail(Error::Kind::device, by.site.file, ':', by.site.line, ": ", what..., " (", kernel().name, ", ",
+                 who(by), ")");
+  }
+
+  /// An integer in global memory that blocks signal each other by.
+  struct Counter {
+    Clock released;
+    std::vector<Thread*> waiting;
+  };
+  Counter& counter(const int* address) { return counters_[address]; }
+
  private:
-  void start_cluster(Grid first_block);
-  void run_cluster();
+  void start_cluster(std::uint32_t index);
+  void schedule();
   void run_thread();
   void resume(Thread& thread);
+  void check_ended(const Block& block) const;
+  void abandon();
   [[noreturn]] void report_deadlock() const;
-  [[nodiscard]] std::string name_of_thread(const Thread& thread) const;
+  [[noreturn]] void report_hazard(const Hazard& hazard, const std::string& place, const Access& access) const;
+  [[nodiscard]] Grid place_of(std::uint32_t block) const;
+  [[nodiscard]] std::string who(const Access& access) const;
 
   const Launch& launch_;
-  std::vector<Fiber> fibers_;
-  std::vector<Block> blocks_;
-  Meeting cluster_meeting_;
-  std::deque<Thread*> ready_;
+  const Chip& chip_;
+  const SimulatorOptions& options_;
+  SimulatorReport& report_;
+  std::mt19937_64 random_;
+
+  std::list<Cluster> clusters_;
+  std::vector<Thread*> ready_;
   std::deque<std::pair<Thread*, std::function<void()>>> deferred_;
   Thread* thread_ = nullptr;
   std::exception_ptr failure_;
-};
 
-/// The bytes of a block's shared memory at `address`, once they are known to be inside it and aligned.
-std::byte* shared_bytes(Block& block, std::uint32_t address, std::size_t bytes, std::size_t alignment, Site site);
+  History global_history_{false};
+  std::map<const int*, Counter> counters_;
+  std::map<std::tuple<const char*, int, const char*>, bool> dropped_;  ///< by file, line and kind
+};
 
 }  // namespace tegula::sim

@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <cstdlib>
 #include <vector>
 
 #include "support/errors.hpp"
@@ -117,21 +116,28 @@ TEST(MatmulPlan, RefusesASideThatTheCopyEngineCannotCount) {
               HasSubstr("m, n and k must be at most"));
 }
 
+TEST(MatmulPlan, RefusesAtOnceWhatIsTooLargeToSimulate) {
+  Tensor square(DType::bfloat16, {8192, 8192});
+  Tensor out(DType::bfloat16, {8192, 8192});
+  EXPECT_THAT(error_of([&] { matmul(square.view(), square.view(), out.view(), {.device = simulator}); }),
+              HasSubstr("past the limit of 60 s; set TEGULA_SIM_SECONDS to raise it"));
+}
+
 /// Counts what it gives and takes back.
 class CountingAllocator final : public Allocator {
  public:
   void* allocate(std::size_t bytes, Stream /*stream*/) override {
     given += bytes;
     ++outstanding;
-    return std::aligned_alloc(256, bytes);
+    return memory_.emplace_back(DType::float16, Extents{static_cast<std::int64_t>(bytes / 2)}, simulator).view().data;
   }
-  void deallocate(void* memory, Stream /*stream*/) noexcept override {
-    --outstanding;
-    std::free(memory);  // NOLINT(*-no-malloc)
-  }
+  void deallocate(void* /*memory*/, Stream /*stream*/) noexcept override { --outstanding; }
 
   std::size_t given = 0;
   int outstanding = 0;
+
+ private:
+  std::vector<Tensor> memory_;
 };
 
 TEST(MatmulPlan, TakesFromTheCallersAllocatorWhatItSaidItWould) {

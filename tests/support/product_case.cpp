@@ -77,13 +77,21 @@ testing::AssertionResult Product::is_right() {
   return testing::AssertionSuccess();
 }
 
-testing::AssertionResult every_kernel_is_right(const ProductCase& product, Device device) {
-  const Product probe({.m = 1, .n = 1, .k = 1, .dtype = product.dtype}, device);
+std::vector<std::string> kernels_for(DType dtype, Device device) {
+  const Product probe({.m = 1, .n = 1, .k = 1, .dtype = dtype}, device);
+  std::vector<std::string> kernels;
   for (const auto& candidate : explain_matmul(probe.a.view(), probe.b.view(), probe.out.view()).candidates) {
-    if (!candidate.reason.starts_with("estimated")) continue;
+    if (candidate.reason.starts_with("estimated")) kernels.push_back(candidate.kernel);
+  }
+  if (kernels.empty()) throw std::logic_error("the planner chose a kernel, but gave none an estimate");
+  return kernels;
+}
+
+testing::AssertionResult every_kernel_is_right(const ProductCase& product, Device device) {
+  for (const std::string& kernel : kernels_for(product.dtype, device)) {
     Product trial(product, device);
-    trial.run({.kernel = candidate.kernel});
-    if (auto verdict = trial.is_right(); !verdict) return verdict << ", by " << candidate.kernel;
+    trial.run({.kernel = kernel});
+    if (auto verdict = trial.is_right(); !verdict) return verdict << ", by " << kernel;
   }
   return testing::AssertionSuccess();
 }

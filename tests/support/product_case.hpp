@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <iosfwd>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "support/guarded_matrix.hpp"
 
@@ -48,6 +50,9 @@ class Product {
   ProductCase case_;
   GuardedMatrix old_;
 };
+
+/// The names of the device's kernels that take this type.
+std::vector<std::string> kernels_for(DType dtype, Device device);
 
 /// Runs a case with every kernel that the device has for its type.
 testing::AssertionResult every_kernel_is_right(const ProductCase& product, Device device);

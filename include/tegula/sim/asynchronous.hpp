@@ -1,4 +1,4 @@
-// The simulated units that work beside the threads: mbarriers, the bulk copy engine and the warp groups' matrix unit.
+// The simulated units that work beside the threads: mbarriers, the copy engines and the warp groups' matrix unit.
 // Their work is done as late as the rules allow, so that a kernel which does not wait for it goes wrong.
 #pragma once
 
@@ -11,8 +11,23 @@
 namespace tegula::sim {
 
 void barrier_init(std::uint32_t barrier, int arrivals, Site site);
+void fence_barrier_init(Site site);
 void barrier_arrive(std::uint32_t barrier, unsigned rank, int expected_bytes, Site site);
 void barrier_wait(std::uint32_t barrier, unsigned parity, Site site);
+
+void fence_async_proxy(Site site);
+
+/// One thread's copy of 16 bytes into shared memory, of which the first `bytes` are read and the rest are zeros.
+struct SmallCopy {
+  std::uint32_t to = 0;
+  const void* from = nullptr;
+  int bytes = 0;
+  Site site;
+};
+
+void copy_async(const SmallCopy& copy);
+void copy_commit(Site site);
+void copy_wait(int pending, Site site);
 
 struct BulkCopy {
   std::uint32_t shared = 0;
@@ -44,6 +59,8 @@ struct WarpGroupProduct {
   Site site;
 };
 
+void touch_sum(const float* sum, Site site);
+void wgmma_fence(Site site);
 void wgmma(const WarpGroupProduct& product);
 void wgmma_commit(Site site);
 void wgmma_wait(int pending, Site site);

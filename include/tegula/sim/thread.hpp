@@ -27,6 +27,14 @@ void write_shared(std::uint32_t address, const void* from, std::size_t bytes, Si
 void read_global(void* to, const void* address, std::size_t bytes, Site site);
 void write_global(void* address, const void* from, std::size_t bytes, Site site);
 
+enum class Ordering : std::uint8_t { relaxed, release };
+
+/// Adds to an integer in global memory, and gives what it held.
+int atomic_add(int* address, int value, Ordering ordering, Site site);
+/// Waits until an integer in global memory is at least `value`, and acquires what was released there.
+void wait_until(const int* address, int value, Site site);
+void wait_for_earlier_launches(Site site);
+
 void sync_warp(Site site);
 void sync_block(Site site);
 void sync_named(int barrier, int threads, Site site);
@@ -34,7 +42,8 @@ void sync_cluster(Site site);
 
 const void* exchange_bytes(const void* mine, std::size_t bytes, Site site);
 
-/// Waits for the warp, and gives every lane's value, by lane. They last until this lane's next exchange.
+/// Waits for the warp, and gives every lane's value, by lane. They last until this lane's next exchange. It orders no
+/// memory.
 template <class T>
 const T* exchange(const T& mine, Site site) {
   static_assert(std::is_trivially_copyable_v<T>);

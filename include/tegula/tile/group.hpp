@@ -47,6 +47,24 @@ TEGULA_DEVICE Grid grid_size() { return isa::grid_size(); }
 /// Waits for the block, and orders its accesses to memory.
 TEGULA_DEVICE void sync_block(Site site = {}) { isa::sync_block(site); }
 
+/// Adds to an integer in global memory, and gives what it held. It orders no other memory.
+TEGULA_DEVICE int atomic_add(int* counter, int value, Site site = {}) { return isa::atomic_add(counter, value, site); }
+
+/// Adds 1 to a counter in global memory, once all the threads of `Group` have come. A block that waits for the count
+/// then sees what they wrote.
+template <class Group>
+TEGULA_DEVICE void signal(int* counter, Site site = {}) {
+  Group::sync(site);
+  if (Group::is_leader()) isa::release_add(counter, 1, site);
+}
+
+/// The threads of `Group` wait until a counter has had `count` signals. Those must come from blocks that have started.
+template <class Group>
+TEGULA_DEVICE void wait_for_signals(const int* counter, int count, Site site = {}) {
+  if (Group::is_leader()) isa::acquire_at_least(counter, count, site);
+  Group::sync(site);
+}
+
 /// The whole warp group keeps `Count` registers a thread, and leaves the rest to the others.
 template <int Count>
 TEGULA_DEVICE void shrink_registers() {

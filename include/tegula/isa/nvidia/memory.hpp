@@ -77,6 +77,35 @@ TEGULA_DEVICE void store_shared(SharedAddress address, const T& value, Site /*si
   }
 }
 
+/// Starts to copy 16 bytes, of which only the first `bytes` are read; the rest arrive as zeros.
+TEGULA_DEVICE void copy_async(SharedAddress to, const void* from, int bytes, Site /*site*/) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+}
+
+/// Closes a group of this thread's `copy_async`s.
+TEGULA_DEVICE void copy_commit(Site /*site*/) { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+/// Waits until all but the last `Pending` of this thread's groups have landed.
+template <int Pending>
+TEGULA_DEVICE void copy_wait(Site /*site*/) {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+/// Gives what the integer held. It orders no other memory.
+TEGULA_DEVICE int atomic_add(int* address, int value, Site /*site*/) { return atomicAdd(address, value); }
+
+/// Adds, after all that this thread has written or seen written.
+TEGULA_DEVICE void release_add(int* address, int value, Site /*site*/) {
+  asm volatile("red.release.gpu.global.add.s32 [%0], %1;" ::"l"(address), "r"(value) : "memory");
+}
+
+/// Waits until the integer is at least `value`, and then sees what came before the `release_add`s to it.
+TEGULA_DEVICE void acquire_at_least(const int* address, int value, Site /*site*/) {
+  for (int seen = value - 1; seen < value;) {
+    asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(seen) : "l"(address) : "memory");
+  }
+}
+
 }  // namespace isa
 }  // namespace TEGULA_TARGET
 }  // namespace tegula

@@ -22,6 +22,12 @@ TEGULA_DEVICE bool elect_lane() {
   return elected != 0;
 }
 
+/// The value of the lane whose number differs from this one's in the bits of `lanes`.
+template <class T>
+TEGULA_DEVICE T shuffle_xor(T value, unsigned lanes, Site /*site*/) {
+  return __shfl_xor_sync(~0U, value, lanes);
+}
+
 TEGULA_DEVICE void sync_warp(Site /*site*/) { __syncwarp(); }
 TEGULA_DEVICE void sync_block(Site /*site*/) { __syncthreads(); }
 

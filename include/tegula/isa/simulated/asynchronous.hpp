@@ -15,7 +15,7 @@ namespace isa {
 using tegula::detail::TensorMap;
 
 inline void barrier_init(SharedAddress barrier, int arrivals, Site site) { sim::barrier_init(barrier, arrivals, site); }
-inline void fence_barrier_init(Site /*site*/) {}
+inline void fence_barrier_init(Site site) { sim::fence_barrier_init(site); }
 
 inline void barrier_arrive(SharedAddress barrier, Site site) {
   sim::barrier_arrive(barrier, sim::place().rank, 0, site);
@@ -33,7 +33,7 @@ inline void barrier_wait(SharedAddress barrier, unsigned parity, Site site) {
   sim::barrier_wait(barrier, parity, site);
 }
 
-inline void fence_async_proxy(Site /*site*/) {}
+inline void fence_async_proxy(Site site) { sim::fence_async_proxy(site); }
 inline void prefetch_tensor_map(const TensorMap& /*map*/) {}
 
 inline void bulk_load(SharedAddress to, const TensorMap& map, int element, int line, SharedAddress barrier, Site site) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tegula/isa/target.hpp"
+#include "tegula/sim/asynchronous.hpp"
 #include "tegula/sim/thread.hpp"
 
 namespace tegula {
@@ -33,6 +34,24 @@ template <class T>
 void store_shared(SharedAddress address, const T& value, Site site) {
   sim::write_shared(address, &value, sizeof(T), site);
 }
+
+inline void copy_async(SharedAddress to, const void* from, int bytes, Site site) {
+  sim::copy_async({to, from, bytes, site});
+}
+inline void copy_commit(Site site) { sim::copy_commit(site); }
+
+template <int Pending>
+void copy_wait(Site site) {
+  sim::copy_wait(Pending, site);
+}
+
+inline int atomic_add(int* address, int value, Site site) {
+  return sim::atomic_add(address, value, sim::Ordering::relaxed, site);
+}
+inline void release_add(int* address, int value, Site site) {
+  sim::atomic_add(address, value, sim::Ordering::release, site);
+}
+inline void acquire_at_least(const int* address, int value, Site site) { sim::wait_until(address, value, site); }
 
 }  // namespace isa
 }  // namespace TEGULA_TARGET

@@ -15,6 +15,11 @@ inline Grid grid_size() { return sim::place().grid; }
 inline unsigned uniform(unsigned value) { return value; }
 inline bool elect_lane() { return thread_index() % Facts::lanes == 0; }
 
+template <class T>
+T shuffle_xor(T value, unsigned lanes, Site site) {
+  return sim::exchange(value, site)[(thread_index() ^ lanes) % Facts::lanes];
+}
+
 inline void sync_warp(Site site) { sim::sync_warp(site); }
 inline void sync_block(Site site) { sim::sync_block(site); }
 inline void sync_named(int barrier, int threads, Site site) { sim::sync_named(barrier, threads, site); }
@@ -26,8 +31,7 @@ void shrink_registers() {}
 template <int Count>
 void grow_registers() {}
 
-// Simulated launches run one after another.
-inline void wait_for_earlier_launches(Site /*site*/) {}
+inline void wait_for_earlier_launches(Site site) { sim::wait_for_earlier_launches(site); }
 inline void admit_next_launch() {}
 
 }  // namespace isa

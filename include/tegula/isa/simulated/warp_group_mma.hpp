@@ -11,7 +11,7 @@ namespace tegula {
 inline namespace TEGULA_TARGET {
 namespace isa {
 
-inline void wgmma_fence(Site /*site*/) {}
+inline void wgmma_fence(Site site) { sim::wgmma_fence(site); }
 inline void wgmma_commit(Site site) { sim::wgmma_commit(site); }
 
 template <int Pending>
@@ -19,8 +19,15 @@ void wgmma_wait(Site site) {
   sim::wgmma_wait(Pending, site);
 }
 
-inline float read_sum(const float& sum, Site /*site*/) { return sum; }
-inline void write_sum(float& sum, float value, Site /*site*/) { sum = value; }
+inline float read_sum(const float& sum, Site site) {
+  sim::touch_sum(&sum, site);
+  return sum;
+}
+
+inline void write_sum(float& sum, float value, Site site) {
+  sim::touch_sum(&sum, site);
+  sum = value;
+}
 
 template <class T, int N, bool ATransposed, bool BTransposed>
 void wgmma(float* sum, std::uint64_t a, std::uint64_t b, bool accumulate, Site site) {

@@ -1,0 +1,82 @@
+#include "runtime/simulated_backend.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <string_view>
+#include <utility>
+
+#include "tegula/core/error.hpp"
+#include "tegula/launch.hpp"
+
+namespace tegula {
+namespace {
+
+thread_local Simulation* innermost_simulation = nullptr;
+
+std::uint64_t setting(const char* variable, std::uint64_t usual) {
+  const char* set = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): the library never sets one
+  const std::string_view text = set != nullptr ? set : "";
+  if (text.empty()) return usual;
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) {
+    detail::fail(Error::Kind::value, variable, " is '", text, "'; it must be a whole number");
+  }
+  return value;
+}
+
+}  // namespace
+
+Simulation::Simulation(SimulatorOptions with)
+    : options(std::move(with)), outer_(std::exchange(innermost_simulation, this)) {}
+Simulation::~Simulation() { innermost_simulation = outer_; }
+
+namespace runtime {
+
+SimulatedBackend::SimulatedBackend(Target target)
+    : HostBackend({.device = Device::sim(target),
+                   .target = target,
+                   .name = detail::concat("simulated ", name_of(target)),
+                   .architecture = std::string(name_of(target)),
+                   // Few, so that a small problem already takes a persistent kernel through several tiles.
+                   .processors = 4,
+                   .memory_bytes = describe_cpu().memory_bytes}),
+      chip_{info().processors, {}} {}
+
+void* SimulatedBackend::reserve(std::size_t bytes) {
+  void* memory = HostBackend::reserve(bytes);
+  const std::scoped_lock lock(mutex_);
+  chip_.allocations[reinterpret_cast<std::uintptr_t>(memory)] = bytes;
+  return memory;
+}
+
+void SimulatedBackend::release(void* memory) noexcept {
+  const std::scoped_lock lock(mutex_);
+  chip_.allocations.erase(reinterpret_cast<std::uintptr_t>(memory));
+  HostBackend::release(memory);
+}
+
+void SimulatedBackend::launch(const Launch& launch, Stream /*stream*/) {
+  const sim::Chip chip = [&] {
+    const std::scoped_lock lock(mutex_);
+    return chip_;
+  }();
+  if (innermost_simulation != nullptr)
+    return sim::run(launch, chip, innermost_simulation->options, innermost_simulation->report);
+  SimulatorReport unread;
+  sim::run(launch, chip, {.seed = setting("TEGULA_SIM_SEED", 0)}, unread);
+}
+
+void SimulatedBackend::check_affordable(double seconds) const {
+  // A core of 2.6 GHz takes about this many times as long over each processor's work.
+  constexpr double slowdown = 4000;
+  const double expected = seconds * slowdown * info().processors;
+  if (const std::uint64_t limit = setting("TEGULA_SIM_SECONDS", 60); expected > static_cast<double>(limit)) {
+    detail::fail(Error::Kind::unsupported, "this would take about ", std::llround(expected), " s on ", info().device,
+                 ", past the limit of ", limit, " s; set TEGULA_SIM_SECONDS to raise it");
+  }
+}
+
+}  // namespace runtime
+}  // namespace tegula

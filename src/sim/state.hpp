@@ -1,0 +1,134 @@
+// What the simulated machine is made of.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "sim/checks/banks.hpp"
+#include "sim/checks/clock.hpp"
+#include "sim/checks/history.hpp"
+#include "sim/fiber.hpp"
+#include "tegula/sim/asynchronous.hpp"
+#include "tegula/sim/thread.hpp"
+
+namespace tegula::sim {
+
+struct Block;
+struct Cluster;
+struct Thread;
+struct Warp;
+
+/// Asynchronous work, in the groups that it was committed in. It is an agent of its own, whose time is the group's
+/// number.
+template <class Work>
+struct Groups {
+  std::deque<std::vector<Work>> committed;
+  std::vector<Work> open;
+  Epoch open_group{.agent = Epoch::never, .time = 1};  ///< it gets an agent with its first work
+
+  void commit() {
+    committed.push_back(std::exchange(open, {}));
+    ++open_group.time;
+  }
+
+  /// The last group that is done.
+  [[nodiscard]] Epoch retired() const {
+    return {open_group.cluster, open_group.agent, open_group.time - static_cast<std::uint32_t>(committed.size()) - 1};
+  }
+
+  /// Calls `visit` on all that is not done.
+  template <class Visitor>
+  void each(const Visitor& visit) const {
+    for (const auto& group : committed) {
+      for (const Work& work : group) visit(work);
+    }
+    for (const Work& work : open) visit(work);
+  }
+};
+
+/// A place where threads wait until enough of them have come.
+struct Meeting {
+  std::vector<Thread*> waiting;
+};
+
+struct Thread {
+  Place place;
+  Block* block = nullptr;
+  Warp* warp = nullptr;
+  std::unique_ptr<Fiber> fiber;
+  bool ended = false;
+  const char* waits_for = nullptr;
+  Site waits_at;
+  unsigned exchanges = 0;
+
+  Epoch now;
+  Clock clock;
+  Epoch barrier_inits;         ///< an agent of their own, since a fence can release them alone
+  Epoch fenced_barrier_inits;  ///< the last that a fence has released
+  bool registers_fenced = false;
+
+  Groups<SmallCopy> copies;
+  Groups<BulkCopy> stores;
+  Groups<WarpGroupProduct> products;
+
+  /// Others have just been told of all that this thread has done, so what it does next is new to them.
+  void tick() {
+    ++now.time;
+    clock.learn(now);
+  }
+};
+
+struct Warp {
+  std::uint32_t index = 0;
+  std::vector<Thread*> lanes;
+  Meeting meeting;
+  /// Two, so that a quick lane can begin the next exchange while a slow one still reads the last.
+  std::array<std::vector<std::max_align_t>, 2> exchanged;
+  BankCounter banks;
+};
+
+struct Barrier {
+  int arrivals = 0;
+  int pending = 0;
+  std::int64_t bytes = 0;  ///< announced, less landed
+  unsigned phase = 0;
+  std::vector<Thread*> waiting;
+
+  const Thread* initialiser = nullptr;
+  Epoch initialised;
+  Epoch last_load;  ///< the bulk loads that signal it are an agent
+  Clock gathered;   ///< from the arrivals and landings so far
+  Clock released;   ///< by the last phase that ended
+};
+
+struct Block {
+  Cluster* cluster = nullptr;
+  std::uint32_t index = 0;  ///< within the launch
+  std::vector<std::byte> shared;
+  History history{true};
+  std::vector<Thread> threads;
+  std::vector<Warp> warps;
+  std::array<Meeting, 16> meetings;
+  std::map<std::uint32_t, Barrier> barriers;
+  /// Each agent's last reach into this block that no thread of its own made. The block must outlive them.
+  std::map<std::uint32_t, Access> visits;
+  int running = 0;  ///< threads that have not ended
+};
+
+struct Cluster {
+  std::uint32_t index = 0;
+  std::vector<Block> blocks;
+  Meeting meeting;
+  std::uint32_t agents = 0;
+  Epoch earlier_launches;  ///< their end
+
+  Epoch new_agent(std::uint32_t time) { return {index, agents++, time}; }
+};
+
+}  // namespace tegula::sim

@@ -1,0 +1,74 @@
+// The barriers that threads wait at together.
+
+#include <cstring>
+
+#include "sim/machine.hpp"
+#include "tegula/core/integers.hpp"
+
+namespace tegula::sim {
+namespace {
+
+/// Each thread learns all that any of them knew.
+void share_clocks(const std::vector<Thread*>& threads) {
+  Clock all(threads.front()->now.cluster);
+  for (const Thread* thread : threads) all.join(thread->clock);
+  for (Thread* thread : threads) {
+    thread->clock = all;
+    thread->tick();
+  }
+}
+
+}  // namespace
+
+void sync_warp(Site site) {
+  Machine& machine = Machine::current();
+  if (!machine.drops("warp barrier", site)) machine.meet_warp(site, share_clocks);
+}
+
+void sync_block(Site site) {
+  Machine& machine = Machine::current();
+  Block& block = *machine.thread().block;
+  if (!machine.drops("block barrier", site))
+    machine.meet(block.meetings[0], block.threads.size(), "its block", site, share_clocks);
+}
+
+void sync_named(int barrier, int threads, Site site) {
+  Machine& machine = Machine::current();
+  auto& meetings = machine.thread().block->meetings;
+  if (barrier < 1 || barrier >= std::ssize(meetings)) machine.fault(site, "there is no named barrier ", barrier);
+  if (!machine.drops("named barrier", site))
+    machine.meet(meetings.at(barrier), threads, "its group of warps", site, share_clocks);
+}
+
+void sync_cluster(Site site) {
+  Machine& machine = Machine::current();
+  if (machine.drops("cluster barrier", site)) return;
+  Cluster& cluster = *machine.thread().block->cluster;
+  machine.meet(cluster.meeting, cluster.blocks.size() * machine.kernel().threads, "its cluster", site,
+               [](const auto& threads) {
+                 // The arrival is relaxed: it passes on nothing but barriers that were initialised and fenced.
+                 for (const Thread* from : threads) {
+                   if (from->fenced_barrier_inits.time == 0) continue;
+                   for (Thread* to : threads) to->clock.learn(from->fenced_barrier_inits);
+                 }
+               });
+}
+
+void wait_for_earlier_launches(Site site) {
+  Machine& machine = Machine::current();
+  if (!machine.drops("launch wait", site))
+    machine.thread().clock.learn(machine.thread().block->cluster->earlier_launches);
+}
+
+const void* exchange_bytes(const void* mine, std::size_t bytes, Site site) {
+  Machine& machine = Machine::current();
+  Thread& thread = machine.thread();
+  const std::size_t lanes = thread.warp->lanes.size();
+  auto& values = thread.warp->exchanged.at(thread.exchanges++ % 2);
+  values.resize(std::max(values.size(), ceil_div(lanes * bytes, sizeof(std::max_align_t))));
+  std::memcpy(reinterpret_cast<std::byte*>(values.data()) + thread.place.thread % lanes * bytes, mine, bytes);
+  machine.meet_warp(site);
+  return values.data();
+}
+
+}  // namespace tegula::sim

@@ -1,0 +1,95 @@
+// A simulated thread's own accesses to memory: loads, stores, small asynchronous copies and atomics.
+
+#include <cstring>
+
+#include "sim/machine.hpp"
+
+namespace tegula::sim {
+namespace {
+
+Access own(Use use, Site site) {
+  const Machine& machine = Machine::current();
+  return machine.access(use, Proxy::generic, machine.thread().now, site);
+}
+
+std::byte* reach_shared(std::uint32_t address, std::size_t bytes, const Access& access) {
+  const Machine& machine = Machine::current();
+  Thread& thread = machine.thread();
+  std::byte* memory = machine.shared_bytes(*thread.block, address, bytes, bytes, access.site);
+  machine.check_shared(*thread.block, address, bytes, access, thread.clock);
+  if (thread.warp->lanes.size() == 32) thread.warp->banks.add(access.site, thread.place.thread % 32, address, bytes);
+  return memory;
+}
+
+}  // namespace
+
+const Place& place() { return Machine::current().thread().place; }
+
+void read_shared(void* to, std::uint32_t address, std::size_t bytes, Site site) {
+  std::memcpy(to, reach_shared(address, bytes, own(Use::read, site)), bytes);
+}
+
+void write_shared(std::uint32_t address, const void* from, std::size_t bytes, Site site) {
+  std::memcpy(reach_shared(address, bytes, own(Use::write, site)), from, bytes);
+}
+
+void read_global(void* to, const void* address, std::size_t bytes, Site site) {
+  Machine::current().check_global(address, bytes, bytes, own(Use::read, site));
+  std::memcpy(to, address, bytes);
+}
+
+void write_global(void* address, const void* from, std::size_t bytes, Site site) {
+  Machine::current().check_global(address, bytes, bytes, own(Use::write, site));
+  std::memcpy(address, from, bytes);
+}
+
+void copy_async(const SmallCopy& copy) {
+  Machine& machine = Machine::current();
+  auto& copies = machine.thread().copies;
+  const Epoch done = machine.open_group(copies);
+  if (copy.bytes > 0)
+    machine.check_global(copy.from, copy.bytes, 16, machine.access(Use::read, Proxy::generic, done, copy.site));
+  reach_shared(copy.to, 16, machine.access(Use::write, Proxy::generic, done, copy.site));
+  copies.open.push_back(copy);
+}
+
+void copy_commit(Site /*site*/) { Machine::current().thread().copies.commit(); }
+
+void copy_wait(int pending, Site site) {
+  Machine& machine = Machine::current();
+  if (machine.drops("copy wait", site)) return;
+  Thread& thread = machine.thread();
+  for (auto& groups = thread.copies.committed; std::ssize(groups) > pending; groups.pop_front()) {
+    for (const SmallCopy& copy : groups.front()) {
+      std::byte* to = machine.shared_bytes(*thread.block, copy.to, 16, 16, copy.site);
+      std::memset(to, 0, 16);
+      if (copy.bytes > 0) std::memcpy(to, copy.from, copy.bytes);
+    }
+  }
+  machine.open_group(thread.copies);
+  thread.clock.learn(thread.copies.retired());
+}
+
+int atomic_add(int* address, int value, Ordering ordering, Site site) {
+  Machine& machine = Machine::current();
+  machine.yield();
+  machine.check_global(address, sizeof(int), sizeof(int), own(Use::atomic, site));
+  Machine::Counter& counter = machine.counter(address);
+  if (ordering == Ordering::release) {
+    counter.released.join(machine.thread().clock);
+    machine.thread().tick();
+  }
+  machine.wake(counter.waiting);
+  return std::exchange(*address, static_cast<int>(static_cast<unsigned>(*address) + value));
+}
+
+void wait_until(const int* address, int value, Site site) {
+  Machine& machine = Machine::current();
+  if (machine.drops("signal wait", site)) return;
+  machine.check_global(address, sizeof(int), sizeof(int), own(Use::atomic, site));
+  Machine::Counter& counter = machine.counter(address);
+  while (*address < value) machine.wait(counter.waiting, "a counter in global memory", site);
+  machine.thread().clock.join(counter.released);
+}
+
+}  // namespace tegula::sim

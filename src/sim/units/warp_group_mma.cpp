@@ -1,0 +1,152 @@
+// The warp groups' matrix unit. A product reads its operands only when a wait requires it to be done.
+
+#include <array>
+#include <cstring>
+#include <functional>
+
+#include "sim/machine.hpp"
+#include "tegula/formats/half.hpp"
+#include "tegula/layout/fragment.hpp"
+#include "tegula/layout/matrix_descriptor.hpp"
+#include "tegula/layout/swizzle.hpp"
+
+namespace tegula::sim {
+namespace {
+
+using Fragment = detail::NvidiaFragment;
+using Operand = WarpGroupProduct::Operand;
+constexpr int depth = 16;
+constexpr int widest = 256;
+
+/// The rows of an operand that one warp reads.
+struct Rows {
+  Operand operand;
+  unsigned first;
+  unsigned count;
+};
+
+Rows rows_of_a(const Warp& warp, const WarpGroupProduct& product) {
+  return {product.a, warp.index % 4 * Fragment::rows, Fragment::rows};
+}
+Rows rows_of_b(const WarpGroupProduct& product) { return {product.b, 0, static_cast<unsigned>(product.n)}; }
+
+/// Calls `visit(address, row, k)` for each eight elements that lie together: along the rows if the operand is
+/// transposed, else along k. It finds them as the PTX manual's "Shared Memory Matrix Layout" does.
+template <class Visitor>
+void each_chunk(const Rows& rows, Site site, const Visitor& visit) {
+  const auto from = detail::MatrixDescriptor::decode(rows.operand.descriptor);
+  if (from.swizzle_bytes == 0) Machine::current().fault(site, "an operand without a swizzle is not simulated");
+  const Swizzle swizzle = Swizzle::for_lines_of(from.swizzle_bytes);
+  const unsigned width = from.swizzle_bytes;
+  const bool transposed = rows.operand.transposed;
+  for (unsigned row = 0; row < rows.count; row += transposed ? 8 : 1) {
+    for (unsigned k = 0; k < depth; k += transposed ? 1 : 8) {
+      const unsigned line = transposed ? k : rows.first + row;
+      const unsigned byte = 2 * (transposed ? rows.first + row : k);
+      visit(swizzle(from.address + byte / width * from.leading_bytes + line / 8 * from.stride_bytes + line % 8 * width +
+                    byte % width),
+            row, k);
+    }
+  }
+}
+
+/// Rows of an operand, by k and then by row.
+using Panel = std::array<std::array<float, widest>, depth>;
+
+void read(Panel& to, const Block& block, const WarpGroupProduct& product, const Rows& rows) {
+  each_chunk(rows, product.site, [&](std::uint32_t address, unsigned row, unsigned k) {
+    std::array<std::uint16_t, 8> bits{};
+    std::memcpy(bits.data(), &block.shared[address - shared_base], sizeof(bits));
+    for (unsigned i = 0; i < bits.size(); ++i) {
+      (rows.operand.transposed ? to[k][row + i] : to[k + i][row]) = product.dtype == DType::bfloat16
+                                                                        ? static_cast<float>(bf16::from_bits(bits[i]))
+                                                                        : static_cast<float>(fp16::from_bits(bits[i]));
+    }
+  });
+}
+
+/// Does one warp's 16 rows of the `index`th product in its lanes' oldest group.
+void multiply(const Warp& warp, std::size_t index) {
+  const Thread& leader = *warp.lanes.front();
+  const WarpGroupProduct& product = leader.products.committed.front()[index];
+  Panel a;
+  Panel b;
+  read(a, *leader.block, product, rows_of_a(warp, product));
+  read(b, *leader.block, product, rows_of_b(product));
+
+  std::array<std::array<float, widest>, Fragment::rows> result{};
+  for (int row = 0; row < Fragment::rows; ++row) {
+    for (int k = 0; k < depth; ++k) {
+      for (int col = 0; col < product.n; ++col) result[row][col] += a[k][row] * b[k][col];
+    }
+  }
+  for (unsigned lane = 0; lane < Fragment::lanes; ++lane) {
+    float* sum = warp.lanes[lane]->products.committed.front().at(index).sum;
+    for (int i = 0; i < product.n / 2; ++i) {
+      const Position at = Fragment::position(lane, i % Fragment::elements);
+      sum[i] = (product.accumulate ? sum[i] : 0) + result[at.row][at.col + i / Fragment::elements * Fragment::cols];
+    }
+  }
+}
+
+}  // namespace
+
+void touch_sum(const float* sum, Site site) {
+  const Machine& machine = Machine::current();
+  machine.thread().registers_fenced = false;
+  machine.thread().products.each([&](const WarpGroupProduct& product) {
+    if (std::less_equal<>()(product.sum, sum) && std::less<>()(sum, product.sum + product.n / 2)) {
+      machine.fault(site, "this touches a sum before the wait for the product at ", product.site.file, ':',
+                    product.site.line);
+    }
+  });
+}
+
+void wgmma_fence(Site site) {
+  Machine& machine = Machine::current();
+  if (!machine.drops("wgmma fence", site)) machine.thread().registers_fenced = true;
+}
+
+void wgmma(const WarpGroupProduct& product) {
+  Machine& machine = Machine::current();
+  Thread& thread = machine.thread();
+  if (!thread.registers_fenced)
+    machine.fault(product.site, "no wgmma fence lies between this product and the last use of its registers");
+  thread.products.open.push_back(product);
+  // The warp issues it as one, and its first lane's groups stand for all.
+  machine.meet_warp(product.site, [&](const auto& lanes) {
+    Clock before(thread.now.cluster);
+    for (const Thread* lane : lanes) before.join(lane->clock);
+    const Epoch done = machine.open_group(thread.warp->lanes.front()->products);
+    const Access access = machine.access(Use::read, Proxy::asynchronous, done, product.site);
+    for (const Rows& rows : {rows_of_a(*thread.warp, product), rows_of_b(product)}) {
+      each_chunk(rows, product.site, [&](std::uint32_t address, unsigned /*row*/, unsigned /*k*/) {
+        machine.shared_bytes(*thread.block, address, 16, 16, product.site);
+        machine.check_shared(*thread.block, address, 16, access, before);
+      });
+    }
+  });
+}
+
+void wgmma_commit(Site /*site*/) { Machine::current().thread().products.commit(); }
+
+void wgmma_wait(int pending, Site site) {
+  Machine& machine = Machine::current();
+  if (machine.drops("wgmma wait", site)) return;
+  const Warp& warp = *machine.thread().warp;
+  machine.meet_warp(site, [&](const auto& lanes) {
+    auto& products = warp.lanes.front()->products;
+    for (const Thread* lane : lanes) {
+      if (lane->products.committed.size() != products.committed.size())
+        machine.fault(site, "the warp's lanes started different products");
+    }
+    while (std::ssize(products.committed) > pending) {
+      for (std::size_t index = 0; index < products.committed.front().size(); ++index) multiply(warp, index);
+      for (Thread* lane : lanes) lane->products.committed.pop_front();
+    }
+    machine.open_group(products);
+    for (Thread* lane : lanes) lane->clock.learn(products.retired());
+  });
+}
+
+}  // namespace tegula::sim
