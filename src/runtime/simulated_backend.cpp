@@ -70,7 +70,7 @@ void SimulatedBackend::launch(const Launch& launch, Stream /*stream*/) {
 
 void SimulatedBackend::check_affordable(double seconds) const {
   // A core of 2.6 GHz takes about this many times as long over each processor's work.
-  constexpr double slowdown = 4000;
+  constexpr double slowdown = 8000;
   const double expected = seconds * slowdown * info().processors;
   if (const std::uint64_t limit = setting("TEGULA_SIM_SECONDS", 60); expected > static_cast<double>(limit)) {
     detail::fail(Error::Kind::unsupported, "this would take about ", std::llround(expected), " s on ", info().device,
