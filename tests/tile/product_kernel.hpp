@@ -1,4 +1,4 @@
-// What the tests of tile products share.
+// What the tests of tiles share.
 #pragma once
 
 #include <cstdint>
@@ -64,6 +64,14 @@ inline std::vector<Device> devices_of_target() {
   if (isa::Facts::id == Target::sm90) return {Device::sim(Target::sm90), Device::cuda()};
   return {Device::sim(isa::Facts::id)};
 }
+
+// A file that is compiled for several targets needs a suite of another name for each.
+#define TEGULA_JOIN(name, target) name##_##target
+#define TEGULA_SUITE_OF(name, target) TEGULA_JOIN(name, target)
+#define TEGULA_SUITE(name) TEGULA_SUITE_OF(name, TEGULA_TARGET)
+#define TEGULA_TEST(suite, name) TEST_P(suite, name)
+#define TEGULA_INSTANTIATE(suite) \
+  INSTANTIATE_TEST_SUITE_P(Tile, suite, testing::ValuesIn(devices_of_target()), device_label)
 #endif
 
 }  // namespace TEGULA_TARGET

@@ -79,13 +79,7 @@ TEGULA_KERNEL(tiny_atb_columns, TinyProduct<Form::atb, bf16, bf16, Order::col_ma
 TEGULA_KERNEL(direct_product, DirectProduct);
 
 #if !TEGULA_ON_GPU
-#define TEGULA_JOIN(a, b) a##b
-#define TEGULA_SUITE(target) TEGULA_JOIN(WarpTiles_, target)
-#define TEGULA_TEST(suite, name) TEST_P(suite, name)
-#define TEGULA_INSTANTIATE(suite) \
-  INSTANTIATE_TEST_SUITE_P(Tile, suite, testing::ValuesIn(devices_of_target()), device_label)
-
-class TEGULA_SUITE(TEGULA_TARGET) : public OnDevice {
+class TEGULA_SUITE(WarpTiles) : public OnDevice {
  protected:
   /// A whole tile, and a ragged one at odd strides.
   static std::array<ProductCase, 2> cases() {
@@ -94,11 +88,11 @@ class TEGULA_SUITE(TEGULA_TARGET) : public OnDevice {
   }
 };
 
-TEGULA_TEST(TEGULA_SUITE(TEGULA_TARGET), HaveTheirTargetsLanes) {
+TEGULA_TEST(TEGULA_SUITE(WarpTiles), HaveTheirTargetsLanes) {
   EXPECT_EQ(direct_product.threads, device() == Device::sim(Target::gfx942) ? 64 : 32);
 }
 
-TEGULA_TEST(TEGULA_SUITE(TEGULA_TARGET), MultiplyInEachFormThroughSharedMemory) {
+TEGULA_TEST(TEGULA_SUITE(WarpTiles), MultiplyInEachFormThroughSharedMemory) {
   for (const ProductCase& sizes : cases()) {
     EXPECT_TRUE((multiplies<bf16, bf16>(tiny_ab_rows, Form::ab, sizes, device())));
     EXPECT_TRUE((multiplies<bf16, float>(tiny_abt_rows, Form::abt, sizes, device())));
@@ -109,12 +103,12 @@ TEGULA_TEST(TEGULA_SUITE(TEGULA_TARGET), MultiplyInEachFormThroughSharedMemory) 
   }
 }
 
-TEGULA_TEST(TEGULA_SUITE(TEGULA_TARGET), MultiplyStraightFromGlobalMemory) {
+TEGULA_TEST(TEGULA_SUITE(WarpTiles), MultiplyStraightFromGlobalMemory) {
   for (const ProductCase& sizes : cases())
     EXPECT_TRUE((multiplies<fp16, float>(direct_product, Form::ab, sizes, device())));
 }
 
-TEGULA_INSTANTIATE(TEGULA_SUITE(TEGULA_TARGET));
+TEGULA_INSTANTIATE(TEGULA_SUITE(WarpTiles));
 #endif
 
 }  // namespace TEGULA_TARGET

@@ -56,8 +56,16 @@ class GlobalRuns {
   /// Whether this run, and so each before it, lies inside the view and can be moved by one instruction.
   [[nodiscard]] TEGULA_DEVICE bool is_whole(Position run) const {
     const Position at = oriented(run, order);
-    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(data_) / sizeof(T) + first_;
-    return step_ == 1 && (first | line_stride_) % Count == 0 && at.row < left_.row && at.col + Count <= left_.col;
+    return is_aligned() && at.row < left_.row && at.col + Count <= left_.col;
+  }
+
+  /// Starts to copy a run of 16 bytes into shared memory. A view that is not aligned for that is copied there and then.
+  TEGULA_DEVICE void copy_async(isa::SharedAddress to, Position run, Site site) const {
+    if (!is_aligned()) return isa::store_shared(to, load(run, false, site), site);
+    const Position at = oriented(run, order);
+    const int left = at.row < left_.row ? left_.col - at.col : 0;
+    const int inside = left < 0 ? 0 : left < Count ? left : Count;
+    isa::copy_async(to, address(at, 1), inside * static_cast<int>(sizeof(T)), site);
   }
 
   [[nodiscard]] TEGULA_DEVICE Run load(Position run, bool whole, Site site) const {
@@ -87,6 +95,11 @@ class GlobalRuns {
   static constexpr int up_to_edge(std::int64_t count) {
     constexpr int far = 1 << 20;
     return count <= 0 ? 0 : static_cast<int>(count < far ? count : far);
+  }
+
+  [[nodiscard]] TEGULA_DEVICE bool is_aligned() const {
+    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(data_) / sizeof(T) + first_;
+    return step_ == 1 && (first | line_stride_) % Count == 0;
   }
 
   // From here on, a position is a line and a place in it.

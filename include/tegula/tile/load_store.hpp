@@ -8,7 +8,7 @@
 #include "tegula/isa/isa.hpp"
 #include "tegula/tile/global_view.hpp"
 #include "tegula/tile/group.hpp"
-#include "tegula/tile/register_tile.hpp"
+#include "tegula/tile/registers/tile.hpp"
 #include "tegula/tile/shared_tile.hpp"
 
 namespace tegula {
@@ -112,6 +112,25 @@ TEGULA_DEVICE void load(const Tile& tile, const GlobalView<T>& view, Corner at, 
     Chunks::each([&](int round, Position chunk) { chunks[round] = runs.load(chunk, runs.is_whole(chunk), site); });
     Chunks::each([&](int round, Position chunk) { isa::store_shared(tile.address_of(chunk), chunks[round], site); });
   }
+}
+
+/// As `load`, but it only starts. The tile is there after `load_commit`, a `load_wait` for that batch, and a barrier.
+template <class Group = void, AnySharedTile Tile, class T>
+TEGULA_DEVICE void load_async(const Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
+  if constexpr (tile_detail::check_group<Group>() && tile_detail::check_elements<Tile, GlobalView<T>>()) {
+    using Chunks = tile_detail::Chunks<Tile, Group>;
+    const tile_detail::GlobalRuns<T, Chunks::length, Tile::order> runs(view, at);
+    Chunks::each([&](int /*round*/, Position chunk) { runs.copy_async(tile.address_of(chunk), chunk, site); });
+  }
+}
+
+/// Closes a batch of this thread's `load_async`s from global views. A batch may be empty.
+TEGULA_DEVICE void load_commit(Site site = {}) { isa::copy_commit(site); }
+
+/// Waits until all but the last `Pending` of this thread's batches have landed.
+template <int Pending = 0>
+TEGULA_DEVICE void load_wait(Site site = {}) {
+  isa::copy_wait<Pending>(site);
 }
 
 /// The threads of `Group` copy a tile out together.

@@ -10,8 +10,8 @@
 #include "tegula/isa/isa.hpp"
 #include "tegula/layout/matrix_descriptor.hpp"
 #include "tegula/tile/group.hpp"
-#include "tegula/tile/register_ops.hpp"
-#include "tegula/tile/register_tile.hpp"
+#include "tegula/tile/registers/map.hpp"
+#include "tegula/tile/registers/tile.hpp"
 #include "tegula/tile/shared_tile.hpp"
 
 namespace tegula {

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <utility>
+
+#include "tegula/tile/registers/tile.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+/// One warp's share of a tile, cut into pieces one band high and `Cols` wide. A loop over pieces can stay rolled, which
+/// keeps an epilogue's code small: only the choice among registers is unrolled.
+template <AnyRegisterTile Tile, int Cols>
+struct Pieces {
+  static_assert(Tile::cols % Cols == 0, "Pieces: they must divide the tile's columns");
+
+  using Piece = RegisterTile<typename Tile::Element, Tile::Fragment::rows, Cols, Warp, Tile::order>;
+  static constexpr int count = Tile::bands * (Tile::cols / Cols);
+
+  /// Where a piece begins in the tile.
+  static TEGULA_DEVICE Position corner(unsigned index) {
+    constexpr unsigned in_band = Tile::cols / Cols;
+    return Tile::fragment_corner(index / in_band, index % in_band * Piece::across);
+  }
+
+  static TEGULA_DEVICE Piece get(const Tile& tile, int index, Site site = {}) {
+    constexpr int words = Piece::elements / Piece::per_word;
+    Piece piece{};
+    const auto take = [&](int candidate) {
+      TEGULA_UNROLL
+      for (int i = 0; i < words; ++i) piece.words[i] = tile.word(candidate * words + i, site);
+    };
+    [&]<int... Index>(std::integer_sequence<int, Index...>) {
+      ((index == Index ? take(Index) : void()), ...);
+    }(std::make_integer_sequence<int, count>{});
+    return piece;
+  }
+};
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula

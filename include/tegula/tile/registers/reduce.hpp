@@ -1,0 +1,48 @@
+// Reductions of each row or each column, as the vector's type says. All the lanes of the warp must call them.
+#pragma once
+
+#include <limits>
+
+#include "tegula/tile/registers/map.hpp"
+#include "tegula/tile/registers/math.hpp"
+#include "tegula/tile/registers/vector.hpp"
+
+namespace tegula {
+inline namespace TEGULA_TARGET {
+
+/// `combine` must be commutative, so that the lanes which share a value all get the same bits.
+template <AnyRegisterVector Vector, AnyRegisterTile Tile, class Combine>
+TEGULA_DEVICE void reduce(Vector& to, const Tile& tile, float identity, const Combine& combine, Site site = {}) {
+  static_assert(Vector::template fits<Tile>, "reduce: the vector must have the tile's length, order and group");
+  static_assert(Vector::axis == Per::row || Tile::Group::warps == 1,
+                "reduce: a tile's columns must lie within one warp");
+  fill(to, identity);
+  TEGULA_UNROLL
+  for (int i = 0; i < Tile::elements; ++i) {
+    float& value = to.words[Vector::template slot_of<Tile>(i)];
+    value = combine(value, tile_detail::value_for<Tile>(tile, i, site));
+  }
+  TEGULA_UNROLL
+  for (unsigned lanes = 1; lanes < warp_lanes; lanes *= 2) {
+    if ((Vector::sharing_lanes & lanes) != 0)
+      map(to, to, [&](float value) { return combine(value, isa::shuffle_xor(value, lanes, site)); });
+  }
+}
+
+template <AnyRegisterVector Vector, AnyRegisterTile Tile>
+TEGULA_DEVICE void sum(Vector& to, const Tile& tile, Site site = {}) {
+  reduce(to, tile, 0, [](float a, float b) { return a + b; }, site);
+}
+
+template <AnyRegisterVector Vector, AnyRegisterTile Tile>
+TEGULA_DEVICE void amax(Vector& to, const Tile& tile, Site site = {}) {
+  reduce(to, tile, -std::numeric_limits<float>::infinity(), [](float a, float b) { return math::maximum(a, b); }, site);
+}
+
+template <AnyRegisterVector Vector, AnyRegisterTile Tile>
+TEGULA_DEVICE void amin(Vector& to, const Tile& tile, Site site = {}) {
+  reduce(to, tile, std::numeric_limits<float>::infinity(), [](float a, float b) { return math::minimum(a, b); }, site);
+}
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula
