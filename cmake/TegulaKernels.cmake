@@ -23,7 +23,7 @@ if(TEGULA_CUDA)
   endif()
 endif()
 
-# tegula_add_kernels(<target> SOURCES <file>... [TARGETS sm90 gfx942])
+# tegula_add_kernels(<target> SOURCES <file>... [TARGETS sm80 sm90 gfx942])
 #
 # Compiles each kernel file once for each GPU target's simulated twin, with the host's compiler, and once for the GPU
 # itself where there is a compiler for it. The GPU's code is embedded in <target>. A file that spills, uses local memory
@@ -33,6 +33,9 @@ function(tegula_add_kernels target)
   if(NOT arg_TARGETS)
     set(arg_TARGETS sm90)
   endif()
+  set(sm90_code -gencode=arch=compute_90a,code=sm_90a)
+  # Ada runs Ampere's code, and any later chip compiles the PTX at first use.
+  set(sm80_code -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_80,code=compute_80)
   set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
 
   foreach(source IN LISTS arg_SOURCES)
@@ -49,9 +52,9 @@ function(tegula_add_kernels target)
       target_include_directories(${name} PRIVATE "${includes}")
       target_sources(${target} PRIVATE $<TARGET_OBJECTS:${name}>)
 
-      if(gpu STREQUAL "sm90" AND TEGULA_WITH_CUDA)
+      if(${gpu}_code AND TEGULA_WITH_CUDA)
         set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
-        set(flags -std=c++20 -O3 --expt-relaxed-constexpr -gencode=arch=compute_90a,code=sm_90a -D${target_macro}
+        set(flags -std=c++20 -O3 --expt-relaxed-constexpr ${${gpu}_code} -D${target_macro}
                   -Xfatbin=-compress-all -MD -MF ${image}.d "-I$<JOIN:${includes},$<SEMICOLON>-I>")
         if(TEGULA_WERROR)
           list(APPEND flags -Werror=all-warnings)

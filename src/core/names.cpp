@@ -12,8 +12,8 @@
 namespace tegula {
 namespace {
 
-constexpr std::array<std::string_view, 4> target_names{"host", "sm90", "gfx942", "other"};
-constexpr std::array simulated_targets{Target::sm90, Target::gfx942};
+constexpr std::array<std::string_view, 5> target_names{"host", "sm80", "sm90", "gfx942", "other"};
+constexpr std::array simulated_targets{Target::sm80, Target::sm90, Target::gfx942};
 
 }  // namespace
 

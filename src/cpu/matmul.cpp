@@ -1,6 +1,5 @@
 #include "cpu/matmul.hpp"
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -20,9 +19,6 @@ namespace tegula::cpu {
 namespace {
 
 using plan::MatmulProblem;
-
-template <class In>
-using SumOf = std::conditional_t<std::same_as<In, double>, double, float>;
 
 struct Arguments {
   MatmulProblem problem;

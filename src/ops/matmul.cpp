@@ -19,7 +19,7 @@ using Candidate = plan::Candidate<plan::MatmulProblem>;
 const plan::Catalogue<plan::MatmulProblem>& catalogue() {
   static const auto rows = [] {
     plan::Catalogue<plan::MatmulProblem> all;
-    for (const auto& some : {kernels::hopper_candidates(), cpu::matmul_candidates()}) {
+    for (const auto& some : {kernels::hopper_candidates(), kernels::pyramid_candidates(), cpu::matmul_candidates()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
     return all;

@@ -21,6 +21,7 @@ Backend& simulated() {
 
 Backend& backend_of(Device device) {
   if (device.kind() == Device::Kind::cuda) return cuda_backend(device.index());
+  if (device == Device::sim(Target::sm80)) return simulated<Target::sm80>();
   if (device == Device::sim(Target::sm90)) return simulated<Target::sm90>();
   if (device == Device::sim(Target::gfx942)) return simulated<Target::gfx942>();
   if (device != Device::cpu()) detail::fail(Error::Kind::device, device, " is no device that can be simulated");

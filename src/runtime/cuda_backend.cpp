@@ -63,7 +63,7 @@ class CudaBackend final : public Backend {
     const int capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     info_.device = Device::cuda(index);
-    info_.target = capability == 90 ? Target::sm90 : Target::other;
+    info_.target = capability == 90 ? Target::sm90 : capability >= 80 ? Target::sm80 : Target::other;
     info_.name = name.data();
     info_.architecture = detail::concat("sm", capability);
     info_.processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);

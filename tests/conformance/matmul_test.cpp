@@ -23,8 +23,8 @@ class Matmul : public OnDevice {
   static testing::AssertionResult right(const ProductCase& product) { return every_kernel_is_right(product, device()); }
 
   static std::vector<DType> dtypes() {
-    if (device() == Device::cpu()) return {DType::bfloat16, DType::float16, DType::float32, DType::float64};
-    return {DType::bfloat16, DType::float16};
+    if (runtime::backend_of(device()).info().target == Target::sm90) return {DType::bfloat16, DType::float16};
+    return {DType::bfloat16, DType::float16, DType::float32, DType::float64};
   }
 };
 
@@ -161,7 +161,9 @@ TEST_P(Matmul, IsRightOnRandomShapesStridesAndTypes) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Conformance, Matmul, testing::Values(Device::cpu(), Device::sim(Target::sm90), Device::cuda()),
+INSTANTIATE_TEST_SUITE_P(Conformance, Matmul,
+                         testing::Values(Device::cpu(), Device::sim(Target::sm80), Device::sim(Target::sm90),
+                                         Device::cuda()),
                          device_label);
 
 }  // namespace

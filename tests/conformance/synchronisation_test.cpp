@@ -44,7 +44,8 @@ TEST_P(Synchronisations, NoKernelHasABankConflict) {
     EXPECT_EQ(banks.conflicts, 0) << where.file << ':' << where.line;
 }
 
-INSTANTIATE_TEST_SUITE_P(Conformance, Synchronisations, testing::Values(Device::sim(Target::sm90)), device_label);
+INSTANTIATE_TEST_SUITE_P(Conformance, Synchronisations,
+                         testing::Values(Device::sim(Target::sm80), Device::sim(Target::sm90)), device_label);
 
 }  // namespace
 }  // namespace tegula::test

@@ -11,6 +11,7 @@ namespace tegula {
 /// An instruction set that kernels are compiled for.
 enum class Target : std::uint8_t {
   host,    ///< the processor that runs the program
+  sm80,    ///< NVIDIA Ampere and Ada, and later chips through PTX
   sm90,    ///< NVIDIA Hopper
   gfx942,  ///< AMD CDNA3
   other,   ///< a GPU that no kernel is written for

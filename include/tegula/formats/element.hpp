@@ -24,6 +24,10 @@ inline constexpr DType dtype_of = [] {
   }
 }();
 
+/// The type in which sums of products of T are kept.
+template <class T>
+using SumOf = std::conditional_t<std::same_as<T, double>, double, float>;
+
 namespace detail {
 
 /// Calls `visit(std::type_identity<T>{})` with the C++ type of `dtype`.

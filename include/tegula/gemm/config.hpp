@@ -19,13 +19,25 @@ struct GemmConfig {
   /// The warp groups divide a multiprocessor's registers, 512 a thread, in multiples of 8.
   [[nodiscard]] constexpr int producer_registers() const { return consumers == 2 ? 40 : 32; }
   [[nodiscard]] constexpr int consumer_registers() const { return consumers == 2 ? 232 : 160; }
-
-  [[nodiscard]] constexpr GemmConfig with_orders(Order a, Order b) const {
-    GemmConfig config = *this;
-    config.a_order = a;
-    config.b_order = b;
-    return config;
-  }
 };
+
+/// The shape of the portable product's work. The orders mean what they do above.
+struct PyramidConfig {
+  int rows = 128;  ///< of the output tile that a block computes
+  int cols = 128;
+  int depth = 32;  ///< of k in one stage
+  int stages = 3;
+  int warp_rows = 64;  ///< of the part of it that one warp holds
+  int warp_cols = 64;
+  Order a_order = Order::row_major;
+  Order b_order = Order::row_major;
+};
+
+template <class Config>
+constexpr Config with_orders(Config config, Order a, Order b) {
+  config.a_order = a;
+  config.b_order = b;
+  return config;
+}
 
 }  // namespace tegula

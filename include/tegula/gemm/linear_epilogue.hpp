@@ -1,8 +1,11 @@
 #pragma once
 
+#include <concepts>
+
 #include "tegula/core/device.hpp"
 #include "tegula/gemm/config.hpp"
 #include "tegula/gemm/epilogue.hpp"
+#include "tegula/gemm/linear_output.hpp"
 #include "tegula/tile.hpp"
 
 namespace tegula {
@@ -30,23 +33,15 @@ class LinearEpilogue {
   /// Each warp has its own buffers, so no warp waits for another.
   using Shared = SharedArray<SharedArray<Buffer, buffers>, config.consumers * WarpGroup::warps>;
 
-  struct Arguments {
-    Arguments(const GlobalView<T>& out, float alpha_value, float beta_value, Device device)
-        : narrow(out),
-          alpha(alpha_value),
-          beta(beta_value),
-          deferred(beta == 0 && BulkView<Buffer, Bulk::stores>::can_move(out)) {
-      if (deferred) bulk = BulkView<Buffer, Bulk::stores>(out, device);
+  struct Arguments : LinearOutput<T> {
+    template <class Out>
+    Arguments(const GlobalView<Out>& out, float alpha_value, float beta_value, Device device)
+        : LinearOutput<T>(out, alpha_value, beta_value) {
+      deferred = std::same_as<Out, T> && beta_value == 0 && BulkView<Buffer, Bulk::stores>::can_move(this->narrow);
+      if (deferred) bulk = {this->narrow, device};
     }
 
-    Arguments(const GlobalView<float>& out, float alpha_value, float beta_value, Device /*device*/)
-        : wide(out), alpha(alpha_value), beta(beta_value) {}
-
     BulkView<Buffer, Bulk::stores> bulk;
-    GlobalView<T> narrow;
-    GlobalView<float> wide;
-    float alpha;
-    float beta;
     bool deferred = false;
   };
 
@@ -57,11 +52,7 @@ class LinearEpilogue {
   TEGULA_DEVICE void operator()(const Sum& sum, Corner corner) {
     send_rest();
     if (!in_->deferred) {
-      if (in_->wide.data != nullptr) {
-        store_now(in_->wide, sum, corner);
-      } else {
-        store_now(in_->narrow, sum, corner);
-      }
+      in_->template write<holds ? 32 : 16>(sum, corner);
       // This tells the compiler that these registers were free meanwhile.
       rounded_ = {};
       return;
@@ -111,20 +102,6 @@ class LinearEpilogue {
   TEGULA_DEVICE void send_rest() {
     TEGULA_ROLLED
     while (next_ < Deferred::count) send_next();
-  }
-
-  template <class Out>
-  TEGULA_DEVICE void store_now(const GlobalView<Out>& out, const Sum& sum, Corner corner) const {
-    using Parts = Pieces<Sum, holds ? 32 : 16>;
-    const float alpha = in_->alpha;
-    const float beta = in_->beta;
-    TEGULA_ROLLED
-    for (int i = 0; i < Parts::count; ++i) {
-      RegisterTile<Out, Parts::Piece::rows, Parts::Piece::cols> result{};
-      if (beta != 0) load(result, out, corner + Parts::corner(i));
-      map(result, Parts::get(sum, i), result, [=](float x, float old) { return alpha * x + beta * old; });
-      store(out, result, corner + Parts::corner(i));
-    }
   }
 
   const Arguments* in_;

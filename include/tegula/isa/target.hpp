@@ -30,6 +30,12 @@
 #elif defined(TEGULA_TARGET_SM90)
 #define TEGULA_TARGET sim_sm90
 #define TEGULA_TARGET_FACTS Sm90Facts
+#elif defined(TEGULA_TARGET_SM80) && TEGULA_ON_GPU
+#define TEGULA_TARGET sm80
+#define TEGULA_TARGET_FACTS Sm80Facts
+#elif defined(TEGULA_TARGET_SM80)
+#define TEGULA_TARGET sim_sm80
+#define TEGULA_TARGET_FACTS Sm80Facts
 #elif defined(TEGULA_TARGET_GFX942) && !TEGULA_ON_GPU
 #define TEGULA_TARGET sim_gfx942
 #define TEGULA_TARGET_FACTS Gfx942Facts
@@ -41,13 +47,24 @@ namespace tegula {
 inline namespace TEGULA_TARGET {
 namespace isa {
 
+struct Sm80Facts {
+  using Fragment = tegula::detail::NvidiaFragment;
+  static constexpr Target id = Target::sm80;
+  static constexpr int lanes = 32;
+  static constexpr int shared_bytes = 99 * 1024;  ///< Ada's; an A100 has more
+  static constexpr bool loads_matrices = true;    ///< ldmatrix
+  static constexpr bool stores_matrices = false;  ///< stmatrix
+  static constexpr bool is_asynchronous = false;  ///< mbarrier, bulk copies, clusters, wgmma and early starts
+};
+
 struct Sm90Facts {
   using Fragment = tegula::detail::NvidiaFragment;
   static constexpr Target id = Target::sm90;
   static constexpr int lanes = 32;
   static constexpr int shared_bytes = 227 * 1024;
-  static constexpr bool moves_matrices = true;   ///< ldmatrix and stmatrix
-  static constexpr bool is_asynchronous = true;  ///< mbarrier, bulk copies, clusters and wgmma
+  static constexpr bool loads_matrices = true;
+  static constexpr bool stores_matrices = true;
+  static constexpr bool is_asynchronous = true;
 };
 
 struct Gfx942Facts {
@@ -55,7 +72,8 @@ struct Gfx942Facts {
   static constexpr Target id = Target::gfx942;
   static constexpr int lanes = 64;
   static constexpr int shared_bytes = 64 * 1024;
-  static constexpr bool moves_matrices = false;
+  static constexpr bool loads_matrices = false;
+  static constexpr bool stores_matrices = false;
   static constexpr bool is_asynchronous = false;
 };
 

@@ -80,6 +80,7 @@ TEGULA_DEVICE void grow_registers() {
 /// A kernel that `starts_early` calls this in every thread before it touches global memory. What comes before it runs
 /// beside the end of the launch before, and the next launch may do likewise.
 TEGULA_DEVICE void wait_for_earlier_launches(Site site = {}) {
+  if constexpr (!isa::Facts::is_asynchronous) return;
   isa::wait_for_earlier_launches(site);
   // Only now: the next launch may take for granted that all before this one have ended.
   isa::admit_next_launch();

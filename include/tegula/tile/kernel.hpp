@@ -43,7 +43,8 @@ constexpr Kernel describe_kernel(const char* name, const void* image) {
                 .image = image,
                 .host_entry = [](const void* in) { enter<Body>(*static_cast<const typename Body::Arguments*>(in)); }};
   if constexpr (requires { Body::cluster; }) kernel.cluster = Body::cluster;
-  if constexpr (requires { Body::starts_early; }) kernel.starts_early = Body::starts_early;
+  if constexpr (requires { Body::starts_early; })
+    kernel.starts_early = Body::starts_early && isa::Facts::is_asynchronous;
   return kernel;
 }
 #endif

@@ -81,9 +81,6 @@ TEGULA_DEVICE void each_global_run(const GlobalView<T>& view, Corner at, const V
   }
 }
 
-template <class Registers>
-inline constexpr bool moves_as_matrices = isa::Facts::moves_matrices && Registers::per_word == 2;
-
 /// Calls `visit(words, address)` for each fragment, with the line of the shared tile that this lane gives to `ldmatrix`
 /// or `stmatrix`. A fragment's four 8×8 matrices go down, then across.
 template <class Registers, class Shared, class Visitor>
@@ -172,7 +169,7 @@ TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
   using Run = isa::Run<T, Tile::Fragment::run>;
   if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
     return;
-  } else if constexpr (tile_detail::moves_as_matrices<Tile>) {
+  } else if constexpr (isa::Facts::loads_matrices && Tile::per_word == 2) {
     tile_detail::each_matrix_line(tile, shared, [&](std::uint32_t* words, isa::SharedAddress line) {
       const isa::Matrices matrices = isa::load_matrices<Tile::order != Shared::order>(line, site);
       TEGULA_UNROLL
@@ -200,7 +197,7 @@ template <AnySharedTile Shared, AnyRegisterTile Tile>
 TEGULA_DEVICE void store(const Shared& shared, const Tile& tile, Site site = {}) {
   if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
     return;
-  } else if constexpr (tile_detail::moves_as_matrices<Tile>) {
+  } else if constexpr (isa::Facts::stores_matrices && Tile::per_word == 2) {
     tile_detail::each_matrix_line(tile, shared, [&](const std::uint32_t* words, isa::SharedAddress line) {
       isa::store_matrices<Tile::order != Shared::order>(line, {words[0], words[1], words[2], words[3]}, site);
     });

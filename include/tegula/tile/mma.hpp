@@ -1,4 +1,4 @@
-// Products of tiles, accumulated in float.
+// Products of tiles, accumulated in float, or for double operands in double.
 //
 // A warp multiplies register tiles, and is done when the call returns. A warp group multiplies shared tiles, of either
 // order, and only starts: until `mma_wait`, neither the operands nor the sum may be touched.
@@ -28,10 +28,12 @@ constexpr bool check_product() {
   using T = typename A::Element;
   constexpr bool by_warp = AnyRegisterTile<A> && AnyRegisterTile<B> && Sum::Group::warps == 1;
   constexpr bool by_group = AnySharedTile<A> && AnySharedTile<B> && std::same_as<typename Sum::Group, WarpGroup>;
-  if constexpr (!std::same_as<typename Sum::Element, float> || Sum::order != Order::row_major) {
-    static_assert(sizeof(Sum) == 0, "mma: the sum must be a row-major register tile of float");
-  } else if constexpr (!std::same_as<T, typename B::Element> || sizeof(T) != 2) {
-    static_assert(sizeof(Sum) == 0, "mma: A and B must both be bf16 or both be fp16");
+  if constexpr (!std::same_as<typename Sum::Element, SumOf<T>> || Sum::order != Order::row_major) {
+    static_assert(sizeof(Sum) == 0, "mma: the sum must be a row-major register tile of float, or of double for double");
+  } else if constexpr (!std::same_as<T, typename B::Element>) {
+    static_assert(sizeof(Sum) == 0, "mma: A and B must have one element type");
+  } else if constexpr (by_group && sizeof(T) != 2) {
+    static_assert(sizeof(Sum) == 0, "mma: a warp group multiplies bf16 or fp16");
   } else if constexpr (A::cols != B::cols) {
     static_assert(A::cols == B::cols, "mma: A and B must have the same depth, k");
   } else if constexpr (Sum::rows != A::rows) {

@@ -6,5 +6,6 @@
 namespace tegula::kernels {
 
 plan::Catalogue<plan::MatmulProblem> hopper_candidates();
+plan::Catalogue<plan::MatmulProblem> pyramid_candidates();
 
 }  // namespace tegula::kernels

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/gemm/instances.hpp"
 #include "kernels/gemm/repack.hpp"
 #include "plan/matmul_problem.hpp"
 #include "plan/planner.hpp"
@@ -18,9 +19,7 @@ inline namespace TEGULA_TARGET {
 /// An operand with k along its columns, as the main loop will read it: in place, or from a copy in the workspace.
 class Operand {
  public:
-  explicit Operand(const plan::Matrix<const void>& matrix)
-      : order_(matrix.runs_along_rows() || matrix.cols == 0 ? Order::row_major : Order::col_major),
-        lines_(by_lines(matrix)) {
+  explicit Operand(const plan::Matrix<const void>& matrix) : order_(order_of(matrix)), lines_(by_lines(matrix)) {
     // Any tile of 16-bit elements would give the same answer.
     if (BulkView<SharedTile<fp16, 64, 64>>::can_move(view_of<const fp16>(lines_))) return;
     // An empty k becomes one column of zeros, which gives the right result with no kernel of its own.
@@ -54,29 +53,15 @@ class Operand {
   std::optional<plan::Matrix<void>> copy_;
 };
 
-/// One compiled form of the main loop.
-struct GemmInstance {
-  DType dtype;
-  Order a_order;
-  Order b_order;
-  /// The operands are ones that the copy engine can move.
-  Launch (*launch)(const plan::MatmulProblem& problem, runtime::Backend& backend);
-};
-
 template <class Gemm, const Kernel& kernel>
-constexpr GemmInstance instance_of() {
+constexpr GemmInstance hopper_instance() {
   using T = typename Gemm::ATile::Element;
   const auto launch = [](const plan::MatmulProblem& problem, runtime::Backend& backend) {
     const Device device = backend.info().device;
-    const auto finish = [&]<class Out>(const GlobalView<Out>& out) {
-      return decltype(Gemm::Arguments::finish)(out, static_cast<float>(problem.alpha), static_cast<float>(problem.beta),
-                                               device);
-    };
     const typename Gemm::Arguments arguments{
         .a = {view_of<const T>(problem.a), device},
         .b = {view_of<const T>(problem.b.transposed()), device},
-        .finish =
-            problem.out.dtype == DType::float32 ? finish(view_of<float>(problem.out)) : finish(view_of<T>(problem.out)),
+        .finish = linear_output<decltype(Gemm::Arguments::finish), T>(problem, device),
         .schedule = {static_cast<int>(problem.m()), static_cast<int>(problem.n()), static_cast<int>(problem.k()),
                      backend.resident_blocks(kernel)}};
     return Launch(kernel, arguments.schedule.grid(), arguments);
@@ -84,18 +69,9 @@ constexpr GemmInstance instance_of() {
   return {dtype_of<T>, Gemm::ATile::order, Gemm::BTile::order, launch};
 }
 
-/// The epilogue stores rows, so an output that runs down its columns is computed as its transpose.
-inline plan::MatmulProblem with_output_in_rows(const plan::MatmulProblem& problem) {
-  return problem.out.runs_along_rows() ? problem : problem.transposed();
-}
-
 inline std::optional<std::string> hopper_refusal(const plan::MatmulProblem& problem) {
   if (size_of(problem.a.dtype) != 2) return detail::concat("it takes bfloat16 or float16, not ", problem.a.dtype);
-  constexpr std::int64_t limit = detail::TensorMapSpec::max_extent;
-  if (const std::int64_t longest = std::max({problem.m(), problem.n(), problem.k()}); longest > limit) {
-    return detail::concat("m, n and k must be at most ", limit, ", and one is ", longest);
-  }
-  return std::nullopt;
+  return too_long(problem);
 }
 
 /// Whole waves of tiles at the matrix unit's rate, and the copies at the memory's, by the H100's figures.
@@ -117,11 +93,8 @@ inline plan::Plan hopper_plan(const std::vector<GemmInstance>& instances, const 
                               runtime::Backend& backend) {
   const Operand a(problem.a);
   const Operand b(problem.b.transposed());
-  const auto instance = std::ranges::find_if(instances, [&](const GemmInstance& candidate) {
-    return candidate.dtype == problem.a.dtype && candidate.a_order == a.order() && candidate.b_order == b.order();
-  });
-  return {a.workspace_bytes() + b.workspace_bytes(),
-          [a, b, problem, launch = instance->launch, &backend](std::byte* workspace) {
+  const auto launch = launcher_of(instances, problem.a.dtype, a.order(), b.order());
+  return {a.workspace_bytes() + b.workspace_bytes(), [a, b, problem, launch, &backend](std::byte* workspace) {
             std::vector<Launch> launches;
             plan::MatmulProblem movable = problem;
             movable.a = a.prepare(workspace, launches);

@@ -3,6 +3,7 @@
 #include "tegula/tile.hpp"
 
 #if !TEGULA_ON_GPU
+#include "kernels/gemm/instances.hpp"
 #include "kernels/gemm/repack.hpp"
 #endif
 

@@ -1,4 +1,4 @@
-// A warp's matrix instructions, and the conversions that feed them. T is fp16 or bf16.
+// A warp's matrix instructions, and the conversions that feed them. T is fp16 or bf16 unless said otherwise.
 #pragma once
 
 #include <array>
@@ -85,6 +85,41 @@ TEGULA_DEVICE void mma(float* sum, const std::uint32_t* a, const std::uint32_t* 
     }
   }
 #undef TEGULA_MMA
+}
+
+/// For double, by the 8×8×4 instruction. It takes one k from each lane of a quad, and any four will do as long as A and
+/// B agree, so the fragments need no other layout.
+template <std::same_as<double> T>
+TEGULA_DEVICE void mma(T* sum, const T* a, const T* b, Site /*site*/) {
+  TEGULA_UNROLL
+  for (int i = 0; i < 16; ++i) {
+    const int k = i / 8 * 4 + i / 4 % 2;
+    const int row = i % 2 * 2;
+    const int col = i / 2 % 2 * 2;
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                 : "+d"(sum[2 * col + row]), "+d"(sum[2 * col + row + 1])
+                 : "d"(a[k + row]), "d"(b[k + col]));
+  }
+}
+
+/// For float. The matrix unit would round its operands to TF32, so the lanes pass them round and multiply them whole.
+template <std::same_as<float> T>
+TEGULA_DEVICE void mma(T* sum, const T* a, const T* b, Site /*site*/) {
+  const unsigned lane = threadIdx.x % 32;
+  TEGULA_ROLLED
+  for (unsigned holder = 0; holder < 4; ++holder) {
+    TEGULA_UNROLL
+    for (const int k : {0, 1, 4, 5}) {
+      const T upper = __shfl_sync(~0U, a[k], holder, 4);
+      const T lower = __shfl_sync(~0U, a[k + 2], holder, 4);
+      TEGULA_UNROLL
+      for (const int col : {0, 1, 4, 5}) {
+        const T factor = __shfl_sync(~0U, b[k + col / 2], 8 * (lane % 4) + 4 * (col % 2) + holder);
+        sum[col] = fmaf(upper, factor, sum[col]);
+        sum[col + 2] = fmaf(lower, factor, sum[col + 2]);
+      }
+    }
+  }
 }
 
 }  // namespace isa

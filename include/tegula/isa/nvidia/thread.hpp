@@ -17,6 +17,7 @@ TEGULA_DEVICE unsigned uniform(unsigned value) { return __shfl_sync(~0U, value, 
 
 /// True in one lane of the warp, the same each time. All lanes must call it.
 TEGULA_DEVICE bool elect_lane() {
+  if constexpr (!Facts::is_asynchronous) return threadIdx.x % Facts::lanes == 0;
   unsigned elected = 0;
   asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
   return elected != 0;

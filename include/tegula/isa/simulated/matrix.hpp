@@ -55,8 +55,8 @@ void store_matrices(SharedAddress row, const Matrices& matrices, Site site) {
   store_shared(row, mine, site);
 }
 
-template <class T>
-void mma(float* sum, const std::uint32_t* a, const std::uint32_t* b, Site site) {
+template <class T, class Sum, class Word>
+void mma(Sum* sum, const Word* a, const Word* b, Site site) {
   using Fragment = Facts::Fragment;
   struct Owner {
     unsigned lane;
@@ -74,12 +74,17 @@ void mma(float* sum, const std::uint32_t* a, const std::uint32_t* b, Site site) 
   }();
 
   struct Operands {
-    std::array<float, Fragment::elements> a;
-    std::array<float, Fragment::elements> b;
+    std::array<Sum, Fragment::elements> a;
+    std::array<Sum, Fragment::elements> b;
   } mine{};
   for (unsigned e = 0; e < Fragment::elements; ++e) {
-    mine.a[e] = widen(T::from_bits(static_cast<std::uint16_t>(a[e / 2] >> (16 * (e % 2)))));
-    mine.b[e] = widen(T::from_bits(static_cast<std::uint16_t>(b[e / 2] >> (16 * (e % 2)))));
+    if constexpr (sizeof(T) == 2) {
+      mine.a[e] = widen(T::from_bits(static_cast<std::uint16_t>(a[e / 2] >> (16 * (e % 2)))));
+      mine.b[e] = widen(T::from_bits(static_cast<std::uint16_t>(b[e / 2] >> (16 * (e % 2)))));
+    } else {
+      mine.a[e] = a[e];
+      mine.b[e] = b[e];
+    }
   }
   const Operands* lanes = sim::exchange(mine, site);
   const unsigned lane = thread_index() % Facts::lanes;

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "tegula/formats/element.hpp"
 #include "tegula/isa/isa.hpp"
 #include "tegula/tile/registers/tile.hpp"
 #include "tegula/tile/registers/vector.hpp"
@@ -20,20 +21,11 @@ template <class A, class B>
 inline constexpr bool same_places = A::rows == B::rows && A::cols == B::cols && A::order == B::order &&
                                     std::same_as<typename A::Group, typename B::Group>;
 
-template <class T>
-TEGULA_DEVICE float as_float(T value) {
-  if constexpr (std::same_as<T, float>) {
-    return value;
-  } else {
-    return isa::widen(value);
-  }
-}
-
 /// The value of `from` that goes with one of a lane's elements of `To`.
 template <class To, class From>
-TEGULA_DEVICE float value_for(const From& from, int element, Site site) {
+TEGULA_DEVICE auto value_for(const From& from, int element, Site site) {
   if constexpr (std::is_arithmetic_v<From>) {
-    return static_cast<float>(from);
+    return static_cast<SumOf<typename To::Element>>(from);
   } else if constexpr (AnyRegisterVector<To>) {
     static_assert(std::same_as<To, From>, "map: a vector is made from numbers and from vectors of its own type");
     return from.get(element);
@@ -42,13 +34,19 @@ TEGULA_DEVICE float value_for(const From& from, int element, Site site) {
     return from.get(From::template slot_of<To>(element));
   } else {
     static_assert(same_places<To, From>, "map: the tiles must have one shape, order and group");
-    return as_float(from.get(element, site));
+    if constexpr (From::per_word == 1) {
+      return from.get(element, site);
+    } else {
+      return isa::widen(from.get(element, site));
+    }
   }
 }
 
-/// Sets each of a lane's elements to `value(element)`, a float, rounded to the tile's type.
+/// Sets each of a lane's elements to `value(element)`, rounded to the tile's type.
 template <class Tile, class Value>
 TEGULA_DEVICE void generate(Tile& tile, const Value& value, Site site) {
+  static_assert(std::same_as<decltype(value(0)), SumOf<typename Tile::Element>>,
+                "map: a tile of double is computed in double, and any other in float");
   TEGULA_UNROLL
   for (int word = 0; word < Tile::elements / Tile::per_word; ++word) {
     if constexpr (Tile::per_word == 1) {
@@ -62,7 +60,7 @@ TEGULA_DEVICE void generate(Tile& tile, const Value& value, Site site) {
 }  // namespace tile_detail
 
 /// to = function(from), element by element. A source is a tile, a vector, which is broadcast, or a number. The function
-/// takes and gives floats, and its result is rounded once.
+/// takes and gives floats (doubles for a tile of double), and its result is rounded once.
 template <InRegisters To, class From, class Function>
 TEGULA_DEVICE void map(To& to, const From& from, const Function& function, Site site = {}) {
   tile_detail::generate(to, [&](int i) { return function(tile_detail::value_for<To>(from, i, site)); }, site);
@@ -79,11 +77,11 @@ TEGULA_DEVICE void map(To& to, const A& a, const B& b, const Function& function,
 /// Copies or broadcasts, and rounds to nearest even where the type is narrower.
 template <InRegisters To, class From>
 TEGULA_DEVICE void convert(To& to, const From& from, Site site = {}) {
-  map(to, from, [](float x) { return x; }, site);
+  map(to, from, [](auto x) { return x; }, site);
 }
 
 template <InRegisters To>
-TEGULA_DEVICE void fill(To& to, float value, Site site = {}) {
+TEGULA_DEVICE void fill(To& to, SumOf<typename To::Element> value, Site site = {}) {
   convert(to, value, site);
 }
 

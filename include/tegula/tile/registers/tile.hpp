@@ -25,8 +25,8 @@ struct RegisterTile {
   static constexpr int cols = Cols;
   static constexpr Order order = TileOrder;
 
-  static_assert(std::same_as<T, float> || std::same_as<T, bf16> || std::same_as<T, fp16>,
-                "RegisterTile: the element type must be float, bf16 or fp16");
+  static_assert(std::floating_point<T> || std::same_as<T, bf16> || std::same_as<T, fp16>,
+                "RegisterTile: the element type must be double, float, bf16 or fp16");
   static_assert(Rows > 0 && Rows % (Fragment::rows * Group::warps) == 0,
                 "RegisterTile: the rows must be a multiple of 16 for each warp that holds it");
   static_assert(Cols > 0 && Cols % Fragment::cols == 0, "RegisterTile: the columns must be a multiple of 16");
