@@ -120,6 +120,24 @@ TEST_P(Matmul, RoundsOnlyOnceAtTheEnd) {
   EXPECT_EQ(product.out(0, 0), 1 + 0x1p-7);
 }
 
+TEST_P(Matmul, GivesAnElementTheSameBitsWhereverItLies) {
+  Product product({.m = 700, .n = 24, .k = 200, .out_dtype = DType::float32, .a = {.line_step = 0}}, device());
+  product.run();
+  ASSERT_TRUE(product.is_right());
+  for (int i = 0; i < 700 * 24; ++i) ASSERT_EQ(product.out(i / 24, i % 24), product.out(0, i % 24)) << "row " << i / 24;
+}
+
+TEST_P(Matmul, GivesZeroTheSameSignAtAnyAlignment) {
+  for (const std::int64_t n : {8, 9}) {
+    Product product({.m = 1, .n = n, .k = 1, .alpha = -1}, device());
+    product.a.set(0, 0, 0);
+    product.b.set(0, 0, 1);
+    product.run();
+    ASSERT_TRUE(product.out.download());
+    EXPECT_TRUE(product.out(0, 0) == 0 && std::signbit(product.out(0, 0))) << n;
+  }
+}
+
 TEST_P(Matmul, TakesOperandsSentFromTheHost) {
   for (const Placement& placement : {by_rows, by_columns, Placement{.offset = 1, .step = -2}}) {
     Product product({.m = 33, .n = 40, .k = 24, .a = placement, .b = placement, .out = placement, .beta = 1},

@@ -44,7 +44,8 @@ struct LinearOutput {
     for (int i = 0; i < Parts::count; ++i) {
       RegisterTile<Out, Parts::Piece::rows, Parts::Piece::cols> result{};
       if (beta != 0) load(result, out, corner + Parts::corner(i));
-      map(result, Parts::get(sum, i), result, [this](Scale x, Scale old) { return alpha * x + beta * old; });
+      map(result, Parts::get(sum, i), result,
+          [this](Scale x, Scale old) { return beta == 0 ? alpha * x : alpha * x + beta * old; });
       store(out, result, corner + Parts::corner(i));
     }
   }

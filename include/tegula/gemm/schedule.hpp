@@ -30,7 +30,6 @@ class TileSchedule {
   }
 
   [[nodiscard]] Grid grid() const { return {static_cast<unsigned>(clusters_ * Blocks::size)}; }
-  [[nodiscard]] int waves() const { return ceil_div(order_.size(), clusters_); }
 
   /// One output tile of this block, and the steps of k to multiply for it. It is also the range of those from it on.
   class Work {
@@ -46,24 +45,18 @@ class TileSchedule {
     }
 
     [[nodiscard]] TEGULA_DEVICE int steps() const { return schedule_->steps_; }
-    [[nodiscard]] TEGULA_DEVICE int k(int step) const {
-      return (backwards_ ? steps() - 1 - step : step) * config.depth;
-    }
+    [[nodiscard]] TEGULA_DEVICE int k(int step) const { return step * config.depth; }
 
     [[nodiscard]] TEGULA_DEVICE Work begin() const { return *this; }
     [[nodiscard]] TEGULA_DEVICE int end() const { return schedule_->order_.size(); }
     TEGULA_DEVICE bool operator!=(int end) const { return tile_ < end; }
     TEGULA_DEVICE Work operator*() const { return *this; }
 
-    TEGULA_DEVICE void operator++() {
-      tile_ += Blocks::count();
-      backwards_ = !backwards_ && schedule_->alternate_;
-    }
+    TEGULA_DEVICE void operator++() { tile_ += Blocks::count(); }
 
    private:
     const TileSchedule* schedule_;
     int tile_;
-    bool backwards_ = false;
   };
 
   [[nodiscard]] TEGULA_DEVICE Work of_this_block() const { return Work(*this); }
@@ -72,7 +65,6 @@ class TileSchedule {
   tegula::detail::WindowOrder order_;
   int steps_;
   int clusters_ = 1;
-  bool alternate_ = true;
 };
 
 }  // namespace TEGULA_TARGET
