@@ -59,6 +59,8 @@ TEST_P(CudaRuntime, QueuesAProductWithoutWaitingForTheStream) {
   product.run({.stream = {stream.handle}});
   stream.wait();
 
+  std::mt19937_64 random(6);
+  product.a.randomise(random);
   std::atomic<bool> open = false;
   const auto gate = [](void* flag) { static_cast<std::atomic<bool>*>(flag)->wait(false); };
   ASSERT_EQ(cudaLaunchHostFunc(stream.handle, gate, &open), cudaSuccess);
@@ -70,17 +72,16 @@ TEST_P(CudaRuntime, QueuesAProductWithoutWaitingForTheStream) {
   EXPECT_TRUE(product.is_right());
 }
 
-TEST_P(CudaRuntime, LetsEachProductReadTheOneBefore) {
-  // Each product moves the columns one place on. One that started too early would read them as they were.
-  constexpr std::int64_t side = 1024;
+/// Each product moves the columns one place on. One that started too early would read them as they were.
+void expect_chain_of_shifts(std::int64_t side, Device device) {
   constexpr int products = 100;
   std::vector<float> shift(side * side);
   for (std::int64_t i = 0; i < side; ++i) shift[i * side + (i + 1) % side] = 1;
-  Tensor by(DType::bfloat16, {side, side}, device());
+  Tensor by(DType::bfloat16, {side, side}, device);
   copy({shift.data(), DType::float32, {side, side}}, by.view());
   std::mt19937_64 random(4);
-  GuardedMatrix even(DType::bfloat16, side + 77, side, {}, device());
-  const GuardedMatrix odd(DType::bfloat16, side + 77, side, {}, device());
+  GuardedMatrix even(DType::bfloat16, side + 77, side, {}, device);
+  const GuardedMatrix odd(DType::bfloat16, side + 77, side, {}, device);
   even.randomise(random);
   std::vector<double> before((side + 77) * side);
   copy(even.view(), {before.data(), DType::float64, even.view().shape});
@@ -92,6 +93,12 @@ TEST_P(CudaRuntime, LetsEachProductReadTheOneBefore) {
   ASSERT_TRUE(even.download());
   for (std::int64_t i = 0; i < std::ssize(before); ++i)
     ASSERT_EQ(even(i / side, (i + products) % side), before[i]) << i;
+}
+
+TEST_P(CudaRuntime, LetsEachProductReadTheOneBefore) {
+  expect_chain_of_shifts(1024, device());
+  // Now each is repacked, into the workspace that the one before has just given back.
+  expect_chain_of_shifts(1023, device());
 }
 
 TEST_P(CudaRuntime, ServesThreadsOnTheirOwnStreams) {

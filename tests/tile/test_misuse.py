@@ -10,7 +10,8 @@ import pytest
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
 
 PRELUDE = """
-#include "tegula/tile.hpp"
+#include "tegula/gemm/linear_epilogue.hpp"
+#include "tegula/gemm/specialized.hpp"
 using namespace tegula;
 template <int Rows, int Cols, class T = bf16> using Shared = SharedTile<T, Rows, Cols>;
 template <int Rows, int Cols, class T = bf16> using Registers = RegisterTile<T, Rows, Cols>;
@@ -40,6 +41,10 @@ MISUSES = [
     ("(void)any<Shared<64, 64>>().row_slice<48>(0);", "must divide the tile's rows"),
     ("load_async(any<Shared<64, 64>>(), any<BulkView<Shared<32, 64>>>(), {}, {});", "made for another type of tile"),
     ("load_async(any<Shared<64, 64>>(), any<BulkView<Shared<64, 64>, {}, 2>>(), {}, {});", "as many parts as"),
+    (
+        "constexpr GemmConfig c{.rows = 256, .consumers = 4}; SpecializedGemm<bf16, c, LinearEpilogue<bf16, c>> g;",
+        "for two consumers or for three",
+    ),
     ("struct S { float plain; }; (void)shared_bytes<S>;", "each member must be a SharedTile"),
     (
         "struct K { struct Arguments {}; using Shared = ::Shared<512, 256>; enum { threads = 32 };"

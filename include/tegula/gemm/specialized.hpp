@@ -40,6 +40,9 @@ struct SpecializedGemm {
   static constexpr int cluster = Blocks::size;
   static constexpr bool starts_early = true;
 
+  static_assert(config.consumers == 2 || config.consumers == 3,
+                "SpecializedGemm: the registers can be divided for two consumers or for three");
+
   static TEGULA_DEVICE void run(const Arguments& in, Shared shared) {
     prefetch(in.a);
     prefetch(in.b);

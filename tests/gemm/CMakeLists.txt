@@ -1,0 +1,2 @@
+tegula_add_kernels(tegula-tests SOURCES configs_test.cu TARGETS sm90)
+tegula_add_kernels(tegula-tests SOURCES pyramid_test.cu TARGETS sm90 gfx942)
