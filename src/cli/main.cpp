@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdint>
+#include <cstdlib>
 #include <iostream>
 #include <new>
 #include <system_error>
@@ -44,13 +45,7 @@ Status run(const MatmulRequest& request, bool json) {
   return failed_check;
 }
 
-}  // namespace
-}  // namespace tegula::cli
-
-int main(int argc, char** argv) {
-  using namespace tegula::cli;
-  // Past a limit on the size of files, a write then fails as on a full disk, where it would kill the program.
-  std::signal(SIGXFSZ, SIG_IGN);
+Status run_program(int argc, char** argv) {
   try {
     const Arguments arguments = parse_arguments(argc, argv);
     return std::visit([&](const auto& request) { return run(request, arguments.json); }, arguments.request);
@@ -60,4 +55,21 @@ int main(int argc, char** argv) {
     tell(error.what());
   }
   return bad_input;
+}
+
+}  // namespace
+}  // namespace tegula::cli
+
+int main(int argc, char** argv) {
+  using namespace tegula::cli;
+  // Past a limit on the size of files, a write then fails as on a full disk, where it would kill the program.
+  std::signal(SIGXFSZ, SIG_IGN);
+  // With too little memory for its threads, OpenMP says so and exits with the status of a failed check.
+  static bool finished = false;
+  std::atexit([] {
+    if (!finished) std::_Exit(bad_input);
+  });
+  const Status status = run_program(argc, argv);
+  finished = true;
+  return status;
 }

@@ -8,8 +8,10 @@
 #include <span>
 #include <vector>
 
+#include "cpu/threads.hpp"
 #include "ops/error_bound.hpp"
 #include "ops/views.hpp"
+#include "runtime/backend.hpp"
 #include "tegula/core/integers.hpp"
 #include "tegula/tegula.hpp"
 
@@ -212,12 +214,11 @@ Accuracy matmul_accuracy(const TensorView& a, const TensorView& b, const TensorV
 
   const std::int64_t across = ceil_div(std::ssize(grid[1]), block_size);
   std::vector<Tally> tallies(ceil_div(std::ssize(grid[0]), block_size) * across);
-#ifdef _OPENMP
-#pragma omp parallel for schedule(dynamic) if (tallies.size() > 1)
-#endif
-  for (std::int64_t i = 0; i < std::ssize(tallies); ++i) {
+  const auto threads =
+      std::min<std::int64_t>(std::ssize(tallies), runtime::backend_of(Device::cpu()).info().processors);
+  cpu::for_each_task(std::ssize(tallies), static_cast<int>(threads), [&](std::int64_t i, int /*worker*/) {
     tallies[i] = compare(piece(grid[0], i / across), piece(grid[1], i % across));
-  }
+  });
   Tally total;
   for (const Tally& tally : tallies) total.add(tally);
   const Wide relative = total.squared_error == 0 ? 0 : std::sqrt(total.squared_error / total.squared_reference);

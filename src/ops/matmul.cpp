@@ -17,8 +17,9 @@ namespace {
 using Candidate = plan::Candidate<plan::MatmulProblem>;
 
 const plan::Catalogue<plan::MatmulProblem>& catalogue() {
-  static const auto rows = [] {
-    plan::Catalogue<plan::MatmulProblem> all;
+  // Never destroyed, so that a user's static destructor can still multiply.
+  static const auto& rows = []() -> auto& {
+    auto& all = *new plan::Catalogue<plan::MatmulProblem>;
     for (const auto& some : {kernels::hopper_candidates(), kernels::pyramid_candidates(), cpu::matmul_candidates()}) {
       all.insert(all.end(), some.begin(), some.end());
     }
@@ -155,6 +156,8 @@ Explanation explain_matmul(const TensorView& a, const TensorView& b, const Tenso
   const DeviceInfo& info = backend.info();
   const plan::MatmulProblem problem = problem_on(device, a, b, out, options);
   const Candidate& chosen = plan::choose("matmul", catalogue(), problem, info, options.kernel);
+
+  backend.check_affordable(chosen.estimate(problem, info));
 
   Explanation explanation{.device = device, .kernel = chosen.name, .candidates = {}};
   if (problem.m() > 0 && problem.n() > 0) explanation.workspace_bytes = chosen.plan(problem, backend).workspace_bytes;

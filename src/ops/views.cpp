@@ -64,6 +64,8 @@ bool overlaps_itself(const Footprint& view) {
 
 void check_view(std::string_view operation, std::string_view name, const TensorView& view) {
   const auto refuse = [&](const auto&... why) { detail::fail(Error::Kind::value, operation, ": ", name, why...); };
+  if (const auto code = static_cast<std::size_t>(view.dtype); code >= detail::dtype_table.size())
+    refuse(" has the unknown type ", code);
   if (view.strides.size() != view.rank()) refuse(" has ", view.rank(), " axes but ", view.strides.size(), " strides");
   if (element_count(view.shape) == 0) return;
   if (view.data == nullptr) refuse(" is ", view.shape, " but its data is null");

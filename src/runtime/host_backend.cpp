@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <fstream>
@@ -31,7 +32,8 @@ std::string processor_name() {
 
 int thread_count() {
 #ifdef _OPENMP
-  return omp_get_max_threads();
+  // Far more threads than processors gain nothing, and OpenMP crashes when it cannot have them.
+  return std::min(omp_get_max_threads(), std::max(4 * omp_get_num_procs(), 16));
 #else
   return 1;
 #endif

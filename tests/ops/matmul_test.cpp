@@ -2,8 +2,10 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <vector>
 
 #include "support/errors.hpp"
@@ -151,6 +153,18 @@ TEST(MatmulPlan, TakesFromTheCallersAllocatorWhatItSaidItWould) {
     EXPECT_EQ(allocator.given, plan.workspace_bytes);
     EXPECT_EQ(allocator.outstanding, 0);
   }
+}
+
+TEST(MatmulPlan, RunsInAChildForkedAfterTheThreadsHaveStarted) {
+  Product product({.m = 300, .n = 300, .k = 300, .dtype = DType::float32}, Device::cpu());
+  product.run();
+  const auto in_child = [&] {
+    alarm(20);
+    product.out.set(0, 0, 1e9);
+    product.run();
+    std::_Exit(product.is_right() ? 0 : 1);
+  };
+  EXPECT_EXIT(in_child(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Tensor, TooLargeForTheMachineIsAnErrorThatNamesTheSize) {
