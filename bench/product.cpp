@@ -1,6 +1,7 @@
 #include "product.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <random>
@@ -54,9 +55,14 @@ bool Product::is_right(const Contender& contender, Stream stream) {
   copy(host_out_.view(), out(), stream);
   contender.launch();
   copy(out(), host_out_.view(), stream);
-  return ops::matmul_accuracy(in_order(host_a_.view(), shape_.a_order), in_order(host_b_.view(), shape_.b_order),
-                              host_out_.view(), std::int64_t{1} << 27)
-      .within_bound();
+  const ops::Accuracy found =
+      ops::matmul_accuracy(in_order(host_a_.view(), shape_.a_order), in_order(host_b_.view(), shape_.b_order),
+                           host_out_.view(), std::int64_t{1} << 27);
+  // The bound is for the worst data, and where k is long it would pass a product that lost terms. On random data the
+  // errors of summing stay far under it, even if each is a truncation.
+  const double unit = std::ldexp(1.0, shape_.dtype == DType::float64 ? -52 : -23);
+  const double rounding = std::ldexp(1.0, -detail::facts_of(out().dtype).precision);
+  return found.within_bound() && found.relative_error <= rounding + (4 + static_cast<double>(shape_.k) / 8) * unit;
 }
 
 std::optional<Contender> Product::best_of_peer(Platform& platform) {

@@ -68,5 +68,16 @@ TEST(Method, AWrongResultIsFoundBeforeItIsTimed) {
   EXPECT_FALSE(product.is_right(scaled_by(1.001), {}));
 }
 
+TEST(Method, AFewLostTermsAreFoundHoweverLongKIs) {
+  Product product({.m = 8, .n = 8, .k = 65536}, Device::cpu());
+  for (const std::int64_t lost : {0, 16}) {
+    TensorView a = product.a();
+    TensorView b = product.b();
+    a.shape[1] -= lost;
+    b.shape[0] -= lost;
+    EXPECT_EQ(product.is_right({"", [&] { matmul(a, b, product.out()); }}, {}), lost == 0);
+  }
+}
+
 }  // namespace
 }  // namespace tegula::bench
