@@ -55,6 +55,7 @@ struct Groups {
 /// A place where threads wait until enough of them have come.
 struct Meeting {
   std::vector<Thread*> waiting;
+  std::size_t passed = 0;  ///< threads that were counted and went on
 };
 
 struct Thread {

@@ -92,6 +92,10 @@ TEST_P(Matmul, GivesAnEmptyResultForAnEmptyOperand) {
 
 TEST_P(Matmul, GivesZerosOrTheScaledOutputForAnEmptyK) {
   for (const double beta : {0.0, 2.0}) EXPECT_TRUE(right({.m = 9, .n = 16, .k = 0, .beta = beta}));
+  Product scaled({.m = 2, .n = 2, .k = 0, .alpha = std::numeric_limits<double>::infinity()}, device());
+  scaled.run();
+  ASSERT_TRUE(scaled.out.download());
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(scaled.out(i / 2, i % 2), 0);
 }
 
 TEST_P(Matmul, KeepsAnInfinityAndANanToTheirOwnRowAndColumn) {

@@ -27,6 +27,10 @@ TEST_P(Synchronisations, TheSimulatorObjectsWhenAnyOneIsDropped) {
 
     for (const Synchronisation& dropped : whole.report.synchronisations) {
       const Simulation without({.drop = dropped});
+      if (dropped.kind == Synchronisation::pacing) {
+        for (const ProductCase& product : cases) EXPECT_TRUE(every_kernel_is_right(product, device()));
+        continue;
+      }
       const auto objects = [&](const ProductCase& product) {
         return error_of([&] { Product(product, device()).run({.kernel = kernel}); }) != "(no error)";
       };

@@ -186,8 +186,6 @@ TEST_P(CpuMatmul, AnEmptySumGivesZerosOrBetaTimesOut) {
   for (const auto& [in, out] : type_pairs) {
     for (const double beta : {0.0, -0.5}) ASSERT_TRUE(is_right({9, 70, 0, in, out, {}, {}, by_cols, 3, beta}));
   }
-  EXPECT_EQ(result_of({.m = 2, .n = 2, .k = 0, .alpha = std::numeric_limits<double>::infinity()}, 1),
-            std::vector(4, 0.0));
 }
 
 TEST_P(CpuMatmul, AnyNumberOfThreadsGivesTheSameBits) {

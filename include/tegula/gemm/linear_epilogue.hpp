@@ -14,7 +14,7 @@ inline namespace TEGULA_TARGET {
 /// out = alpha·sum + beta·out, rounded once to the 16-bit type T or left as float.
 ///
 /// The usual case costs the matrix unit almost nothing. The sum is rounded into spare registers, the next tile's
-/// products start at once, and each step of k sends one piece out through shared memory and the copy engine.
+/// products start at once, and during them the pieces go out through shared memory and the copy engine.
 /// Any other case (a float result, a beta, an output that the engine cannot reach) is stored there and then.
 template <class T, GemmConfig config>
 class LinearEpilogue {
@@ -25,13 +25,14 @@ class LinearEpilogue {
   using Deferred = Pieces<Rounded, 64>;
   using Buffer = SharedTile<T, Deferred::Piece::rows, Deferred::Piece::cols>;
   static constexpr int buffers = 2;
+  static constexpr int warps = config.consumers * WarpGroup::warps;
 
   /// Whether the rounded tile fits beside the sum, with some registers left for addresses.
   static constexpr bool holds = Sum::elements + Sum::elements / 2 + 32 <= config.consumer_registers();
 
  public:
   /// Each warp has its own buffers, so no warp waits for another.
-  using Shared = SharedArray<SharedArray<Buffer, buffers>, config.consumers * WarpGroup::warps>;
+  using Shared = SharedArray<SharedArray<Buffer, buffers>, warps>;
 
   struct Arguments : LinearOutput<T> {
     template <class Out>
@@ -45,7 +46,8 @@ class LinearEpilogue {
     bool deferred = false;
   };
 
-  TEGULA_DEVICE LinearEpilogue(const Arguments& in, Shared shared, int warp) : in_(&in), buffers_(shared[warp]) {
+  TEGULA_DEVICE LinearEpilogue(const Arguments& in, Shared shared, int warp)
+      : in_(&in), warp_(warp), buffers_(shared[warp]) {
     if (in.deferred) prefetch(in.bulk);
   }
 
@@ -76,8 +78,15 @@ class LinearEpilogue {
     next_ = 0;
   }
 
-  TEGULA_DEVICE void advance() {
-    if (next_ < Deferred::count) send_next();
+  /// Beside the products, a piece takes a warp about one step, and its group's next product waits for it. So the warps
+  /// take turns, as far apart as k allows, and meanwhile the other group has the matrix unit.
+  TEGULA_DEVICE void advance(int step, int steps) {
+    if (next_ == Deferred::count) return;
+    const int turns = steps >= 8 * Deferred::count   ? 8
+                      : steps >= 4 * Deferred::count ? 4
+                      : steps >= 2 * Deferred::count ? 2
+                                                     : 1;
+    if ((step & (turns - 1)) == warp_ * turns / warps) send_next();
   }
 
   TEGULA_DEVICE void close() {
@@ -105,6 +114,7 @@ class LinearEpilogue {
   }
 
   const Arguments* in_;
+  int warp_;
   SharedArray<Buffer, buffers> buffers_;
   Rounded rounded_{};
   Corner corner_;

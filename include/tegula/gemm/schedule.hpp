@@ -44,6 +44,8 @@ class TileSchedule {
                                  cluster.col * cluster_width + block.col * config.cols};
     }
 
+    [[nodiscard]] TEGULA_DEVICE bool is_first() const { return tile_ < Blocks::count(); }
+    [[nodiscard]] TEGULA_DEVICE bool is_last() const { return tile_ + Blocks::count() >= end(); }
     [[nodiscard]] TEGULA_DEVICE int steps() const { return schedule_->steps_; }
     [[nodiscard]] TEGULA_DEVICE int k(int step) const { return step * config.depth; }
 

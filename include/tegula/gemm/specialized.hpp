@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "tegula/gemm/config.hpp"
 #include "tegula/gemm/epilogue.hpp"
 #include "tegula/gemm/schedule.hpp"
@@ -47,7 +49,6 @@ struct SpecializedGemm {
     prefetch(in.a);
     prefetch(in.b);
     shared.ring.open();
-    wait_for_earlier_launches();
 
     if (WarpGroup::index() == config.consumers) {
       shrink_registers<config.producer_registers()>();
@@ -61,6 +62,12 @@ struct SpecializedGemm {
   static TEGULA_DEVICE void produce(const Arguments& in, Stages ring) {
     for (const auto work : in.schedule.of_this_block()) {
       const Corner corner = work.corner();
+      if (work.is_first()) {
+        // All up to the wait runs beside the end of the launch before.
+        prefetch(in.a, {corner.row, work.k(0)}, Blocks::same_row());
+        prefetch(in.b, {corner.col, work.k(0)}, Blocks::same_column());
+        wait_for_earlier_launches();
+      }
       TEGULA_ROLLED
       for (int step = 0; step < work.steps(); ++step) {
         const auto stage = ring.wait_empty();
@@ -76,16 +83,21 @@ struct SpecializedGemm {
     for (const auto work : in.schedule.of_this_block()) {
       Sum sum;
       Corner corner;
+      // Nothing comes after the last tile to hide its stores. So there each consumer lets the one before it finish as
+      // far ahead as the ring allows, and hides that one's.
+      const int held_from = work.is_last() && consumer > 0 ? std::max(work.steps() + 1 - config.stages, 0) : -1;
       TEGULA_ROLLED
       for (int step = 0; step < work.steps(); ++step) {
+        if (step == held_from) WarpGroup::wait_for_turn();
         const auto stage = ring.wait_full();
         mma_abt(sum, stage.a.template row_slice<Sum::rows>(consumer), stage.b, step == 0 ? Into::replace : Into::add);
         // The product before this one is still reading its stage until here.
         mma_wait<1>();
         if (step > 0) ring.release();
         if (step == 0) corner = work.corner() + Position{consumer * Sum::rows, 0};
-        finish.advance();
+        finish.advance(step, work.steps());
       }
+      if (work.is_last() && consumer + 1 < config.consumers) WarpGroup::give_way();
       mma_wait();
       ring.release();
       finish(sum, corner);

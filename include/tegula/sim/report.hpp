@@ -22,6 +22,9 @@ struct Synchronisation {
   SourceLine where;
   std::string kind;  ///< such as "block barrier"; one line can hold several kinds
 
+  /// The kind that only paces the warps. It orders no memory, and leaving it out must change no result.
+  static constexpr const char* pacing = "pacing barrier";
+
   friend auto operator<=>(const Synchronisation&, const Synchronisation&) = default;
 };
 

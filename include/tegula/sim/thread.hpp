@@ -38,6 +38,7 @@ void wait_for_earlier_launches(Site site);
 void sync_warp(Site site);
 void sync_block(Site site);
 void sync_named(int barrier, int threads, Site site);
+void pace(int barrier, int threads, bool waits, Site site);
 void sync_cluster(Site site);
 
 const void* exchange_bytes(const void* mine, std::size_t bytes, Site site);

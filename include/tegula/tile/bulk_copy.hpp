@@ -124,6 +124,14 @@ TEGULA_DEVICE void prefetch(const BulkView<Tile, direction, Parts>& view) {
   isa::prefetch_tensor_map(view.map());
 }
 
+/// One thread starts to bring this block's part of a tile into L2. It need not wait for earlier launches.
+template <class Tile, int Parts>
+TEGULA_DEVICE void prefetch(const BulkView<Tile, Bulk::loads, Parts>& view, Corner at, Sharers<Parts> sharers = {}) {
+  view.each_box(Tile(0), at, sharers.index, [&](isa::SharedAddress /*to*/, int element, int line) {
+    isa::bulk_prefetch(view.map(), element, line);
+  });
+}
+
 /// One thread in each of the sharing blocks starts to load its part of a tile, into all of them.
 template <class Tile, class ViewTile, int Parts, int Count = 1>
 TEGULA_DEVICE void load_async(const Tile& tile, const BulkView<ViewTile, Bulk::loads, Parts>& view, Corner at,

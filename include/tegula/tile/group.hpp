@@ -36,6 +36,19 @@ struct Warps {
       isa::sync_named(1 + index(), threads, site);
     }
   }
+
+  /// Holds the group until the one before it has called `give_way`. It only paces them, and orders no memory. A group
+  /// must not give way again before the next has gone on.
+  static TEGULA_DEVICE void wait_for_turn(Site site = {}) {
+    isa::pace<true>(last_barrier - index(), 2 * threads, site);
+  }
+  static TEGULA_DEVICE void give_way(Site site = {}) {
+    isa::pace<false>(last_barrier - index() - 1, 2 * threads, site);
+  }
+
+ private:
+  /// A block has 16. `sync` takes them from the bottom and pacing from the top, which is enough for 7 groups.
+  static constexpr int last_barrier = 15;
 };
 
 using Warp = Warps<1>;
@@ -77,8 +90,8 @@ TEGULA_DEVICE void grow_registers() {
   isa::grow_registers<Count>();
 }
 
-/// A kernel that `starts_early` calls this in every thread before it touches global memory. What comes before it runs
-/// beside the end of the launch before, and the next launch may do likewise.
+/// In a kernel that `starts_early`, each access to global memory must be ordered after some thread's call of this. What
+/// comes before it runs beside the end of the launch before, and the next launch may do likewise.
 TEGULA_DEVICE void wait_for_earlier_launches(Site site = {}) {
   if constexpr (!isa::Facts::is_asynchronous) return;
   isa::wait_for_earlier_launches(site);

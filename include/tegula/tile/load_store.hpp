@@ -67,7 +67,7 @@ struct Chunks {
 /// Calls `visit(runs, element, whole)` for each of a lane's runs of a register tile that lies at `at` in a view.
 template <class Tile, class T, class Visitor>
 TEGULA_DEVICE void each_global_run(const GlobalView<T>& view, Corner at, const Visitor& visit) {
-  constexpr int run = Tile::Fragment::run;
+  constexpr int run = Tile::run;
   const GlobalRuns<T, run, Tile::order> runs(view, at + Tile::first_position());
   const auto visit_all = [&](bool whole) {
     TEGULA_UNROLL
@@ -166,7 +166,7 @@ TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at,
 template <AnyRegisterTile Tile, AnySharedTile Shared>
 TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
   using T = typename Tile::Element;
-  using Run = isa::Run<T, Tile::Fragment::run>;
+  using Run = isa::Run<T, Tile::run>;
   if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
     return;
   } else if constexpr (isa::Facts::loads_matrices && Tile::per_word == 2) {
@@ -177,13 +177,13 @@ TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
     });
   } else {
     TEGULA_UNROLL
-    for (int i = 0; i < Tile::elements; i += Tile::Fragment::run) {
+    for (int i = 0; i < Tile::elements; i += Tile::run) {
       Run run{};
       if constexpr (Tile::order == Shared::order) {
         run = isa::load_shared<Run>(shared.address_of(Tile::position(i)), site);
       } else {
         TEGULA_UNROLL
-        for (int j = 0; j < Tile::Fragment::run; ++j) {
+        for (int j = 0; j < Tile::run; ++j) {
           run.values[j] = isa::load_shared<T>(shared.address_of(Tile::position(i + j)), site);
         }
       }
@@ -203,7 +203,7 @@ TEGULA_DEVICE void store(const Shared& shared, const Tile& tile, Site site = {})
     });
   } else if constexpr (Tile::order == Shared::order) {
     TEGULA_UNROLL
-    for (int i = 0; i < Tile::elements; i += Tile::Fragment::run) {
+    for (int i = 0; i < Tile::elements; i += Tile::run) {
       isa::store_shared(shared.address_of(Tile::position(i)), tile.get_run(i, site), site);
     }
   } else {

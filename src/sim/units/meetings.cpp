@@ -1,6 +1,7 @@
 // The barriers that threads wait at together.
 
 #include <cstring>
+#include <utility>
 
 #include "sim/machine.hpp"
 #include "tegula/core/integers.hpp"
@@ -16,6 +17,13 @@ void share_clocks(const std::vector<Thread*>& threads) {
     thread->clock = all;
     thread->tick();
   }
+}
+
+Meeting& named(int barrier, Site site) {
+  const Machine& machine = Machine::current();
+  auto& meetings = machine.thread().block->meetings;
+  if (barrier < 1 || barrier >= std::ssize(meetings)) machine.fault(site, "there is no named barrier ", barrier);
+  return meetings.at(barrier);
 }
 
 }  // namespace
@@ -34,10 +42,22 @@ void sync_block(Site site) {
 
 void sync_named(int barrier, int threads, Site site) {
   Machine& machine = Machine::current();
-  auto& meetings = machine.thread().block->meetings;
-  if (barrier < 1 || barrier >= std::ssize(meetings)) machine.fault(site, "there is no named barrier ", barrier);
-  if (!machine.drops("named barrier", site))
-    machine.meet(meetings.at(barrier), threads, "its group of warps", site, share_clocks);
+  if (machine.drops("named barrier", site)) return;
+  machine.meet(named(barrier, site), threads, "its group of warps", site, share_clocks);
+}
+
+void pace(int barrier, int threads, bool waits, Site site) {
+  Machine& machine = Machine::current();
+  if (waits && machine.drops(Synchronisation::pacing, site)) return;
+  Meeting& meeting = named(barrier, site);
+  if (std::cmp_equal(meeting.waiting.size() + meeting.passed + 1, threads)) {
+    meeting.passed = 0;
+    machine.wake(meeting.waiting);
+  } else if (waits) {
+    machine.wait(meeting.waiting, "its turn", site);
+  } else {
+    ++meeting.passed;
+  }
 }
 
 void sync_cluster(Site site) {

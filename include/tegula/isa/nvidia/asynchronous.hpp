@@ -67,6 +67,11 @@ TEGULA_DEVICE void bulk_load(SharedAddress to, const TensorMap& map, int element
       : "memory");
 }
 
+/// Starts to bring a box into L2. That is never wrong, whoever else is writing it.
+TEGULA_DEVICE void bulk_prefetch(const TensorMap& map, int element, int line) {
+  asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map), "r"(element), "r"(line));
+}
+
 /// As `bulk_load`, to the same address and barrier in each block of the cluster whose bit is set in `blocks`.
 TEGULA_DEVICE void bulk_multicast(SharedAddress to, const TensorMap& map, int element, int line, SharedAddress barrier,
                                   std::uint16_t blocks, Site /*site*/) {

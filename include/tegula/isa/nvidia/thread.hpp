@@ -37,6 +37,16 @@ TEGULA_DEVICE void sync_named(int barrier, int threads, Site /*site*/) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
+/// As `sync_named`, for a kernel that is right without it. A thread that does not wait only counts.
+template <bool Waits>
+TEGULA_DEVICE void pace(int barrier, int threads, Site /*site*/) {
+  if constexpr (Waits) {
+    asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads));
+  } else {
+    asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads));
+  }
+}
+
 /// Waits for every thread of the cluster. It orders no memory but what `fence_barrier_init` has released.
 TEGULA_DEVICE void sync_cluster(Site /*site*/) {
   asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::: "memory");

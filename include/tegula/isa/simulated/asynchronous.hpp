@@ -35,6 +35,7 @@ inline void barrier_wait(SharedAddress barrier, unsigned parity, Site site) {
 
 inline void fence_async_proxy(Site site) { sim::fence_async_proxy(site); }
 inline void prefetch_tensor_map(const TensorMap& /*map*/) {}
+inline void bulk_prefetch(const TensorMap& /*map*/, int /*element*/, int /*line*/) {}
 
 inline void bulk_load(SharedAddress to, const TensorMap& map, int element, int line, SharedAddress barrier, Site site) {
   sim::bulk_load({to, map, element, line, site}, barrier, 1U << sim::place().rank);

@@ -25,6 +25,11 @@ inline void sync_block(Site site) { sim::sync_block(site); }
 inline void sync_named(int barrier, int threads, Site site) { sim::sync_named(barrier, threads, site); }
 inline void sync_cluster(Site site) { sim::sync_cluster(site); }
 
+template <bool Waits>
+void pace(int barrier, int threads, Site site) {
+  sim::pace(barrier, threads, Waits, site);
+}
+
 // A simulated thread's registers are its stack.
 template <int Count>
 void shrink_registers() {}

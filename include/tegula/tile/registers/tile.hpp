@@ -36,6 +36,9 @@ struct RegisterTile {
   static constexpr int across = Cols / Fragment::cols;
   static constexpr int elements = bands * across * Fragment::elements;
 
+  /// How many of a lane's neighbouring elements one access moves: at most 16 bytes.
+  static constexpr int run = Fragment::run * sizeof(T) <= 16 ? Fragment::run : 16 / sizeof(T);
+
   /// 16-bit elements lie two to a register.
   using Word = std::conditional_t<sizeof(T) == 2, std::uint32_t, T>;
   static constexpr int per_word = sizeof(Word) / sizeof(T);  // NOLINT(*-sizeof-expression): Word may be T
@@ -95,22 +98,22 @@ struct RegisterTile {
   }
 
   /// Sets the run of this lane's elements that begins at `element`.
-  TEGULA_DEVICE void set_run(int element, const isa::Run<T, Fragment::run>& run, Site site = {}) {
+  TEGULA_DEVICE void set_run(int element, const isa::Run<T, run>& neighbours, Site site = {}) {
     TEGULA_UNROLL
-    for (int i = 0; i < Fragment::run; i += per_word) {
+    for (int i = 0; i < run; i += per_word) {
       if constexpr (per_word == 1) {
-        set_word(element + i, run.values[i], site);
+        set_word(element + i, neighbours.values[i], site);
       } else {
-        words[(element + i) / 2] = run.values[i].bits() | std::uint32_t{run.values[i + 1].bits()} << 16U;
+        words[(element + i) / 2] = neighbours.values[i].bits() | std::uint32_t{neighbours.values[i + 1].bits()} << 16U;
       }
     }
   }
 
-  [[nodiscard]] TEGULA_DEVICE isa::Run<T, Fragment::run> get_run(int element, Site site = {}) const {
-    isa::Run<T, Fragment::run> run{};
+  [[nodiscard]] TEGULA_DEVICE isa::Run<T, run> get_run(int element, Site site = {}) const {
+    isa::Run<T, run> neighbours{};
     TEGULA_UNROLL
-    for (int i = 0; i < Fragment::run; ++i) run.values[i] = get(element + i, site);
-    return run;
+    for (int i = 0; i < run; ++i) neighbours.values[i] = get(element + i, site);
+    return neighbours;
   }
 
  private:
