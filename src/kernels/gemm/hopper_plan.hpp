@@ -84,7 +84,8 @@ inline double hopper_estimate(const GemmConfig& config, const plan::MatmulProble
   const std::int64_t waves =
       ceil_div(clusters, std::max(device.processors / (config.cluster_rows * config.cluster_cols), 1));
   const std::size_t copied = Operand(problem.a).workspace_bytes() + Operand(problem.b.transposed()).workspace_bytes();
-  const auto depth = static_cast<double>(round_up(problem.k(), config.depth));
+  // Going from one tile to the next costs about half a step of k.
+  const double depth = static_cast<double>(round_up(problem.k(), config.depth)) + 0.5 * config.depth;
   return launch_seconds + static_cast<double>(waves) * config.rows * config.cols * depth / products_a_second +
          2 * static_cast<double>(copied) / bytes_a_second;
 }
