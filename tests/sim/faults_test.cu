@@ -184,12 +184,11 @@ TEST_F(RelayOfBlocks, IsOrderedBySignalsUnderEverySeed) {
 }
 
 TEST_F(RelayOfBlocks, RacesWithoutThemUnderEverySeed) {
+  const std::string race =
+      line + ": race: nothing orders this .* of global memory at 0x[0-9a-f]+ after the .* at .*" + line + " by block";
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     const Simulation simulation({.seed = seed});
-    EXPECT_THAT(
-        error_of([&] { run(false); }),
-        ContainsRegex(line + ": race: nothing orders this .* of global memory at 0x[0-9a-f]+ after the .* at .*" +
-                      line + " by block"));
+    EXPECT_THAT(error_of([&] { run(false); }), ContainsRegex(race));
   }
 }
 

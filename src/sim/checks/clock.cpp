@@ -7,8 +7,7 @@ namespace {
 
 void raise_to(std::vector<std::uint32_t>& times, const std::vector<std::uint32_t>& other) {
   if (times.size() < other.size()) times.resize(other.size());
-  std::transform(other.begin(), other.end(), times.begin(), times.begin(),
-                 [](auto a, auto b) { return a < b ? b : a; });
+  for (std::size_t agent = 0; agent < other.size(); ++agent) times[agent] = std::max(times[agent], other[agent]);
 }
 
 }  // namespace
@@ -34,7 +33,7 @@ void Clock::join_other(std::uint32_t cluster, const std::shared_ptr<const Times>
   if (known == times) return;
   Times both = known ? *known : Times{};
   raise_to(both, *times);
-  known = both == *times ? times : std::make_shared<const Times>(std::move(both));
+  known = both == *times ? times : std::make_shared<Times>(std::move(both));
 }
 
 }  // namespace tegula::sim

@@ -101,7 +101,7 @@ TEGULA_DEVICE void release_add(int* address, int value, Site /*site*/) {
 
 /// Waits until the integer is at least `value`, and then sees what came before the `release_add`s to it.
 TEGULA_DEVICE void acquire_at_least(const int* address, int value, Site /*site*/) {
-  for (int seen = value - 1; seen < value;) {
+  for (int seen = value - 1; seen < value;) {  // NOLINT(*-infinite-loop): the asm writes `seen`
     asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(seen) : "l"(address) : "memory");
   }
 }
