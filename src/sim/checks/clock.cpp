@@ -31,9 +31,9 @@ void Clock::join_other(std::uint32_t cluster, const std::shared_ptr<const Times>
   if (cluster == cluster_) return raise_to(seen_, *times);
   std::shared_ptr<const Times>& known = others_[cluster];
   if (known == times) return;
-  Times both = known ? *known : Times{};
-  raise_to(both, *times);
-  known = both == *times ? times : std::make_shared<Times>(std::move(both));
+  const auto both = known ? std::make_shared<Times>(*known) : std::make_shared<Times>();
+  raise_to(*both, *times);
+  known = *both == *times ? times : both;
 }
 
 }  // namespace tegula::sim
