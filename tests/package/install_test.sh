@@ -26,8 +26,19 @@ cp -r "$here/consumer" .
 "$cmake" --build consumer/build
 product=$(consumer/build/consumer)
 [[ $product == "19 22 43 50" ]] || fail "the consumer printed '$product'"
-transpose=$(consumer/build/own_kernel)
-[[ $transpose == "1 4 2 5 3 6" ]] || fail "the consumer's own kernel gave '$transpose'"
+
+cp -r "$checkout/examples" .
+"$cmake" -S examples -B examples/build -DCMAKE_PREFIX_PATH="$scratch/moved"
+"$cmake" --build examples/build
+"$cmake" --build examples/build --target test
+
+# The race that docs/writing-kernels.md plants.
+sed -i '/No warp still reads them/d' examples/2_tiles.cu
+"$cmake" --build examples/build --target 2_tiles
+if report=$(examples/build/2_tiles 2>&1) || [[ $report != *"2_tiles.cu:"*": race: "* ]]; then
+  fail "the planted race was not caught: $report"
+fi
+echo "$report"
 
 if [[ $2 == 1 ]]; then
   libraries=$(ldd moved/bin/tegula)
