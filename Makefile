@@ -3,6 +3,7 @@
 #   make run         build what this machine can use, and check a product on its best device
 #   make test        every test; those that need a GPU skip themselves without one
 #   make test-quick  the C++ tests alone
+#   make sanitize    the C++ tests but the slowest, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make bench       compare with cuBLAS, or with OpenBLAS where there is no GPU; BENCH holds the arguments
 #   make lint        formatting, clang-tidy, ruff, mypy, the layers and the symbols; FILES limits it to some files
 #   make format      format the sources, or FILES
@@ -20,7 +21,7 @@ python := "$(TEGULA_VENV)/bin/python"
 configure := cmake --preset dev -DTEGULA_CUDA=$(TEGULA_CUDA) -DTEGULA_WERROR=$(TEGULA_WERROR)
 with_openblas := TEGULA_OPENBLAS="$$(find "$(TEGULA_VENV)" -name libscipy_openblas.so)"
 
-.PHONY: run test test-quick bench lint format nvcc
+.PHONY: run test test-quick sanitize bench lint format nvcc
 .NOTPARALLEL:
 
 run:
@@ -39,6 +40,12 @@ test-quick:
 	$(configure)
 	cmake --build --preset dev --target tegula-tests
 	$(with_openblas) build/dev/bin/tegula-tests --gtest_brief=1
+
+sanitize:
+	@scripts/setup.sh test
+	cmake --preset sanitized
+	cmake --build --preset sanitized
+	ctest --preset sanitized --parallel $(CMAKE_BUILD_PARALLEL_LEVEL)
 
 bench:
 	@scripts/setup.sh bench

@@ -13,6 +13,10 @@
 #include <ucontext.h>
 #endif
 
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/common_interface_defs.h>
+#endif
+
 namespace tegula::sim {
 namespace {
 
@@ -37,6 +41,28 @@ class Stack {
   void* mapping_;
 };
 
+/// Tells AddressSanitizer of each change of stack, which it would otherwise take for a wild one.
+class Crossing {
+ public:
+#if defined(__SANITIZE_ADDRESS__)
+  void entering(const Stack& stack) { __sanitizer_start_switch_fiber(&outer_frames_, stack.bottom(), Stack::bytes); }
+  void entered() { __sanitizer_finish_switch_fiber(inner_frames_, &outer_bottom_, &outer_bytes_); }
+  void leaving() { __sanitizer_start_switch_fiber(&inner_frames_, outer_bottom_, outer_bytes_); }
+  void left() { __sanitizer_finish_switch_fiber(outer_frames_, nullptr, nullptr); }
+
+ private:
+  void* outer_frames_ = nullptr;
+  void* inner_frames_ = nullptr;
+  const void* outer_bottom_ = nullptr;
+  std::size_t outer_bytes_ = 0;
+#else
+  static void entering(const Stack& /*stack*/) {}
+  static void entered() {}
+  static void leaving() {}
+  static void left() {}
+#endif
+};
+
 }  // namespace
 
 #ifdef TEGULA_BOOST_CONTEXT
@@ -55,6 +81,7 @@ struct Fiber::State {
   };
 
   Stack stack;
+  Crossing crossing;
   boost::context::fiber inside;
   boost::context::fiber outside;
 };
@@ -62,23 +89,32 @@ struct Fiber::State {
 void Fiber::start(std::function<void()> body) {
   const auto run = [state = state_.get(), body = std::move(body)](boost::context::fiber&& outside) {
     state->outside = std::move(outside);
+    state->crossing.entered();
     body();
+    state->crossing.leaving();
     return std::move(state->outside);
   };
   state_->inside = boost::context::fiber(std::allocator_arg, State::Loan{&state_->stack}, run);
 }
 
 bool Fiber::resume() {
+  state_->crossing.entering(state_->stack);
   state_->inside = std::move(state_->inside).resume();
+  state_->crossing.left();
   return !state_->inside;
 }
 
-void Fiber::suspend() { state_->outside = std::move(state_->outside).resume(); }
+void Fiber::suspend() {
+  state_->crossing.leaving();
+  state_->outside = std::move(state_->outside).resume();
+  state_->crossing.entered();
+}
 
 #else
 
 struct Fiber::State {
   Stack stack;
+  Crossing crossing;
   ucontext_t inside{};
   ucontext_t outside{};
   std::function<void()> body;
@@ -89,7 +125,9 @@ struct Fiber::State {
 
   static void run() {
     State* state = resumed;
+    state->crossing.entered();
     state->body();
+    state->crossing.leaving();
     state->returned = true;
   }
 };
@@ -106,11 +144,17 @@ void Fiber::start(std::function<void()> body) {
 
 bool Fiber::resume() {
   State::resumed = state_.get();
+  state_->crossing.entering(state_->stack);
   swapcontext(&state_->outside, &state_->inside);
+  state_->crossing.left();
   return state_->returned;
 }
 
-void Fiber::suspend() { swapcontext(&state_->inside, &state_->outside); }
+void Fiber::suspend() {
+  state_->crossing.leaving();
+  swapcontext(&state_->inside, &state_->outside);
+  state_->crossing.entered();
+}
 
 #endif
 
