@@ -164,6 +164,10 @@ void bulk_load(const BulkCopy& copy, std::uint32_t barrier, unsigned blocks) {
 
 void bulk_store(const BulkCopy& copy) {
   Machine& machine = Machine::current();
+  // Only a load's corner may be negative: the CUDA programming guide, "Negative indices and out of bounds".
+  if (copy.element < 0 || copy.line < 0)
+    machine.fault(copy.site, "a bulk store begins before the matrix, at element ", copy.element, " of line ",
+                  copy.line);
   Thread& thread = machine.thread();
   const Access read = machine.access(Use::read, Proxy::asynchronous, machine.open_group(thread.stores), copy.site);
   Access write = machine.access(Use::write, Proxy::asynchronous, read.done, copy.site);

@@ -15,7 +15,9 @@ inline float exp2(float x) { return flushed(std::exp2(x)); }
 inline float log2(float x) { return std::log2(flushed(x)); }
 inline float reciprocal(float x) { return flushed(1 / flushed(x)); }
 inline float rsqrt(float x) { return 1 / std::sqrt(flushed(x)); }
-inline float maximum(float a, float b) { return std::isnan(b) || b > a ? b : a; }
+
+/// The instruction ranks +0 above -0.
+inline float maximum(float a, float b) { return std::isnan(b) || b > a || (b == a && std::signbit(a)) ? b : a; }
 
 }  // namespace isa
 }  // namespace TEGULA_TARGET
