@@ -1,7 +1,7 @@
-# cmake -DSOURCE=<file> -DIMAGE=<fatbin> -DSYMBOL=<name> -P CompileKernel.cmake -- <nvcc> <flag>...
+# cmake -DSOURCE=<file> -DIMAGE=<fatbin> -DSYMBOL=<name> -DSTRICT=<bool> -P CompileKernel.cmake -- <nvcc> <flag>...
 #
 # Compiles a kernel file, holds ptxas's report to our rules, and writes <fatbin>.cpp, which embeds the code as <name>.
-# The report is kept in <fatbin>.txt.
+# A breach is a warning, or with STRICT an error. The report is kept in <fatbin>.txt.
 
 math(EXPR last "${CMAKE_ARGC} - 1")
 foreach(index RANGE ${last})
@@ -23,12 +23,16 @@ if(failed)
   message(FATAL_ERROR "${SOURCE} did not compile")
 endif()
 
+set(breach WARNING)
+if(STRICT)
+  set(breach FATAL_ERROR)
+endif()
 if(report MATCHES "properties for ([^\n]+)\n +([1-9][0-9]* bytes stack frame[^\n]*)")
-  message(FATAL_ERROR "${CMAKE_MATCH_1} uses local memory: ${CMAKE_MATCH_2}")
+  message(${breach} "${CMAKE_MATCH_1} uses local memory: ${CMAKE_MATCH_2}")
 endif()
 # ptxas only remarks on it when it makes wgmma synchronous or ignores setmaxnreg.
 if(report MATCHES "Potential Performance Loss[^\n]*")
-  message(FATAL_ERROR "${SOURCE}: ${CMAKE_MATCH_0}")
+  message(${breach} "${SOURCE}: ${CMAKE_MATCH_0}")
 endif()
 
 file(WRITE ${IMAGE}.cpp

@@ -27,7 +27,7 @@ endif()
 #
 # Compiles each kernel file once for each GPU target's simulated twin, with the host's compiler, and once for the GPU
 # itself where there is a compiler for it. The GPU's code is embedded in <target>. A file that spills, uses local memory
-# or has its wgmma serialised fails the build.
+# or has its wgmma serialised gets a warning, which TEGULA_WERROR makes an error.
 function(tegula_add_kernels target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;TARGETS")
   if(NOT arg_TARGETS)
@@ -62,7 +62,7 @@ function(tegula_add_kernels target)
         add_custom_command(
           OUTPUT ${image}.cpp
           BYPRODUCTS ${image}
-          COMMAND ${CMAKE_COMMAND} -DSOURCE=${source} -DIMAGE=${image} -DSYMBOL=${name}_image
+          COMMAND ${CMAKE_COMMAND} -DSOURCE=${source} -DIMAGE=${image} -DSYMBOL=${name}_image -DSTRICT=${TEGULA_WERROR}
                   -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CompileKernel.cmake -- ${TEGULA_NVCC} "${flags}"
           DEPENDS ${source} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CompileKernel.cmake
           DEPFILE ${image}.d

@@ -1,9 +1,11 @@
 add_library(tegula SHARED
   core/extents.cpp
   core/names.cpp
+  plan/matmul_problem.cpp
   plan/planner.cpp
   ops/accuracy.cpp
   ops/matmul.cpp
+  ops/matmul_arguments.cpp
   ops/staging.cpp
   ops/tensor.cpp
   ops/views.cpp)
@@ -30,6 +32,7 @@ add_subdirectory(sim)
 add_subdirectory(runtime)
 add_subdirectory(kernels)
 add_subdirectory(cpu)
+add_subdirectory(conformance)
 
 if(TEGULA_CLI)
   set(cli_packages CLI11 nlohmann_json fmt FastFloat)

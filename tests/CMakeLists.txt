@@ -1,11 +1,10 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 # One program holds every C++ test; each folder adds its own files to it.
 add_executable(tegula-tests)
 target_include_directories(tegula-tests PRIVATE .)
-target_link_libraries(tegula-tests PRIVATE tegula_internal GTest::gtest_main GTest::gmock rapidcheck)
+target_link_libraries(tegula-tests PRIVATE tegula_conformance GTest::gtest_main GTest::gmock)
 gtest_discover_tests(tegula-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)

@@ -7,7 +7,8 @@
 
 namespace tegula {
 
-/// Queues a launch on a device of the kernel's target, real or simulated. Its pointers must be that device's.
+/// Queues a launch on a real or simulated device of the kernel's target; an sm90 device also takes sm80's. Its
+/// pointers must be that device's.
 void launch(const Launch& what, Device device, Stream stream = {});
 
 /// While it lives, this thread's launches on simulated devices take its options and add to its report.

@@ -51,6 +51,8 @@ void copy(const TensorView& from, const MutableTensorView& to, Stream stream = {
 struct MatmulOptions {
   double alpha = 1;
   double beta = 0;  ///< with 0, `out` is not read
+  /// It has out's type, and is broadcast to out's shape: a vector is added to every row.
+  std::optional<TensorView> bias{};
   /// By default the product runs where its operands are. Operands on the CPU can be sent to any device; the call then
   /// waits for the result.
   std::optional<Device> device{};
@@ -59,7 +61,7 @@ struct MatmulOptions {
   Allocator* allocator = nullptr;  ///< by default, workspace comes from a stream-ordered pool
 };
 
-/// out = alpha·a@b + beta·out, for matrices and vectors by NumPy's rules, with any strides.
+/// out = alpha·a@b + beta·out + bias, for vectors, matrices and batches of them by NumPy's rules, with any strides.
 ///
 /// `a` and `b` have one type. 16-bit operands are accumulated in float32 and give their own type or float32, rounded
 /// once; the others give their own type. On a GPU the call only queues the work. It throws before anything is written.

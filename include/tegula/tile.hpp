@@ -20,4 +20,5 @@
 #include "tegula/tile/ring.hpp"
 #include "tegula/tile/shared_storage.hpp"
 #include "tegula/tile/shared_tile.hpp"
+#include "tegula/tile/walk.hpp"  // IWYU pragma: export
 // IWYU pragma: end_exports

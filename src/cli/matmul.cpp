@@ -18,6 +18,10 @@ struct Product {
 Extents result_shape(const MatmulRequest& request, const TensorView& a, const TensorView& b) {
   const std::string files = detail::concat(" (a is ", request.a, request.transpose_a ? ", transposed" : "", "; b is ",
                                            request.b, request.transpose_b ? ", transposed" : "", ')');
+  if (a.rank() > 2 || b.rank() > 2) {
+    detail::fail(Error::Kind::unsupported, "matmul: a is ", a.shape, " and b is ", b.shape,
+                 "; the command takes matrices and vectors, not batches", files);
+  }
   Extents shape;
   try {
     shape = matmul_shape(a.shape, b.shape);
@@ -60,13 +64,10 @@ double multiply(const Product& host, Device device, const std::string& kernel) {
     return runtime::backend_of(device).time({}, run);
   };
   if (device == Device::cpu()) return timed(host);
-  const ops::Staged a(host.a, device);
-  const ops::Staged b(host.b, device);
-  const ops::Staged out(host.out, device);
-  a.upload(host.a, {});
-  b.upload(host.b, {});
-  const double seconds = timed({a.view(), b.view(), out.view()});
-  out.download(host.out, {});
+  ops::Staging there(device, {});
+  const Product sent{there.send(host.a), there.send(host.b), there.room_for(host.out)};
+  const double seconds = timed(sent);
+  there.fetch(sent.out, host.out);
   return seconds;
 }
 

@@ -36,24 +36,26 @@ MatmulProblem oriented(const MatmulProblem& problem) {
 template <class Set, class In, class Out>
 void multiply(const Arguments& arguments) {
   using Sum = SumOf<In>;
-  const MatmulProblem& problem = arguments.problem;
   const Partition& blocks = arguments.blocks;
-  const Scales<Sum> scales{static_cast<Sum>(problem.alpha), static_cast<Sum>(problem.beta)};
-  const std::int64_t across = ceil_div(problem.n(), blocks.block_cols);
+  const std::int64_t across = ceil_div(arguments.problem.n(), blocks.block_cols);
+  const std::int64_t in_entry = ceil_div(arguments.problem.m(), blocks.block_rows) * across;
 
-  for_each_task(ceil_div(problem.m(), blocks.block_rows) * across, blocks.threads, [&](std::int64_t block, int worker) {
-    const std::int64_t row = block / across * blocks.block_rows;
+  for_each_task(arguments.problem.batch.size() * in_entry, blocks.threads, [&](std::int64_t block, int worker) {
+    const MatmulProblem problem = arguments.problem.entry(block / in_entry);
+    const std::int64_t row = block % in_entry / across * blocks.block_rows;
     const std::int64_t col = block % across * blocks.block_cols;
-    const auto out = Strided<Out>::of(problem.out).some_rows(row, blocks.block_rows).some_cols(col, blocks.block_cols);
+    const Output<Out, Sum> whole{Strided<Out>::of(problem.out), Strided<const Out>::of(problem.bias),
+                                 static_cast<Sum>(problem.alpha), static_cast<Sum>(problem.beta)};
+    const auto out = whole.some_rows(row, blocks.block_rows).some_cols(col, blocks.block_cols);
     const auto a = Strided<const In>::of(problem.a).some_rows(row, out.rows);
     const auto b = Strided<const In>::of(problem.b).some_cols(col, out.cols);
     if (problem.k() == 0) {
-      for (std::int64_t i = 0; i < out.rows; ++i) row_product<Set>(out.some_rows(i, 1), a, b, scales, true);
+      for (std::int64_t i = 0; i < out.rows; ++i) row_product<Set>(out.some_rows(i, 1), a, b, true);
     } else if (problem.m() == 1) {
-      row_product<Set>(out, a, b, scales, goes_by_rows(problem.b));
+      row_product<Set>(out, a, b, goes_by_rows(problem.b));
     } else {
       std::byte* workspace = arguments.workspace + (worker * arguments.bytes_per_thread);
-      block_product<Set>(out, a, b, scales, reinterpret_cast<Sum*>(workspace));
+      block_product<Set>(out, a, b, reinterpret_cast<Sum*>(workspace));
     }
   });
 }

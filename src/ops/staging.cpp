@@ -7,30 +7,34 @@
 namespace tegula::ops {
 
 MutableTensorView staged_layout(const TensorView& host, Device device) {
-  const bool column_major = host.rank() == 2 && host.shape[0] > 1 && host.shape[1] > 1 &&
-                            std::abs(host.strides[0]) < std::abs(host.strides[1]);
+  const std::size_t cols = host.rank() - 1;
+  const bool column_major = host.rank() >= 2 && host.shape[cols - 1] > 1 && host.shape[cols] > 1 &&
+                            std::abs(host.strides[cols - 1]) < std::abs(host.strides[cols]);
   if (column_major) return MutableTensorView(nullptr, host.dtype, host.transposed().shape, device).transposed();
   return {nullptr, host.dtype, host.shape, device};
 }
 
-Staged::Staged(const TensorView& host, Device device)
-    : memory_(host.dtype, host.shape, device), view_(staged_layout(host, device)) {
-  view_.data = memory_.view().data;
+MutableTensorView Staging::room_for(const TensorView& host) {
+  MutableTensorView there = staged_layout(host, device_);
+  there.data = memory_.emplace_back(host.dtype, host.shape, device_).view().data;
+  return there;
 }
 
-void Staged::upload(const TensorView& host, Stream stream) const {
-  if (is_dense_row_major(view_)) {
-    copy(host, view_, stream);
+MutableTensorView Staging::send(const TensorView& host) {
+  const MutableTensorView there = room_for(host);
+  if (is_dense_row_major(there)) {
+    copy(host, there, stream_);
   } else {
-    copy(host.transposed(), view_.transposed(), stream);
+    copy(host.transposed(), there.transposed(), stream_);
   }
+  return there;
 }
 
-void Staged::download(const MutableTensorView& host, Stream stream) const {
-  if (is_dense_row_major(view_)) {
-    copy(view_, host, stream);
+void Staging::fetch(const TensorView& there, const MutableTensorView& host) const {
+  if (is_dense_row_major(there)) {
+    copy(there, host, stream_);
   } else {
-    copy(view_.transposed(), host.transposed(), stream);
+    copy(there.transposed(), host.transposed(), stream_);
   }
 }
 

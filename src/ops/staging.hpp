@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "tegula/tegula.hpp"
 
 namespace tegula::ops {
@@ -8,18 +10,20 @@ namespace tegula::ops {
 /// plain copy where it can be. The view has no data yet; a null address is as well aligned as the real one will be.
 MutableTensorView staged_layout(const TensorView& host, Device device);
 
-/// Memory on another device that stands in for a host tensor.
-class Staged {
+/// Memory on another device that stands in for host tensors, as long as this lives.
+class Staging {
  public:
-  Staged(const TensorView& host, Device device);
+  Staging(Device device, Stream stream) : device_(device), stream_(stream) {}
 
-  [[nodiscard]] const MutableTensorView& view() const { return view_; }
-  void upload(const TensorView& host, Stream stream) const;
-  void download(const MutableTensorView& host, Stream stream) const;
+  MutableTensorView room_for(const TensorView& host);
+  MutableTensorView send(const TensorView& host);
+  /// `there` is one of this object's views.
+  void fetch(const TensorView& there, const MutableTensorView& host) const;
 
  private:
-  Tensor memory_;
-  MutableTensorView view_;
+  Device device_;
+  Stream stream_;
+  std::vector<Tensor> memory_;
 };
 
 }  // namespace tegula::ops

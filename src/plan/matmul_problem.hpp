@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <type_traits>
 
 #include "tegula/core/dtype.hpp"
+#include "tegula/layout/batch.hpp"
 
 namespace tegula::plan {
 
@@ -19,6 +22,14 @@ struct Matrix {
 
   [[nodiscard]] Matrix transposed() const { return {data, dtype, cols, rows, col_stride, row_stride}; }
 
+  /// The matrix of the same layout that begins `elements` later. One that has no address yet stays so.
+  [[nodiscard]] Matrix shifted(std::int64_t elements) const {
+    using Byte = std::conditional_t<std::is_const_v<Data>, const std::byte, std::byte>;
+    Matrix result = *this;
+    if (data != nullptr) result.data = static_cast<Byte*>(data) + elements * static_cast<std::int64_t>(size_of(dtype));
+    return result;
+  }
+
   /// Whether memory is walked in shorter steps along a row than down a column. An axis of one element has no steps:
   /// a single row or column is taken to run along its length only if it is contiguous.
   [[nodiscard]] bool runs_along_rows() const {
@@ -28,23 +39,32 @@ struct Matrix {
   }
 };
 
-/// out = alpha·a@b + beta·out, checked: the shapes and types match, and `out` overlaps neither an operand nor itself.
-/// A problem that is launched has m, n > 0, but k may be 0. With beta = 0, `out` must not be read.
+/// out = alpha·a@b + beta·out + bias for each entry of a batch, checked: the shapes and types match, and `out` overlaps
+/// neither another matrix nor itself. A problem that is launched is not empty, but k may be 0. With beta = 0, `out`
+/// must not be read.
 struct MatmulProblem {
   Matrix<const void> a;  ///< m×k
   Matrix<const void> b;  ///< k×n
   Matrix<void> out;      ///< m×n
   double alpha = 1;
   double beta = 0;
+  Matrix<const void> bias{};  ///< m×n in out's type, usually with a stride of 0; or 0×0 for none
+  Batch batch{};
 
   [[nodiscard]] std::int64_t m() const { return out.rows; }
   [[nodiscard]] std::int64_t n() const { return out.cols; }
   [[nodiscard]] std::int64_t k() const { return a.cols; }
+  [[nodiscard]] bool is_empty() const { return m() == 0 || n() == 0 || batch.size() == 0; }
 
   /// The same work, as outᵀ = bᵀ@aᵀ.
-  [[nodiscard]] MatmulProblem transposed() const {
-    return {b.transposed(), a.transposed(), out.transposed(), alpha, beta};
-  }
+  [[nodiscard]] MatmulProblem transposed() const;
+
+  /// One product of the batch.
+  [[nodiscard]] MatmulProblem entry(std::int64_t index) const;
+
+  /// The same work, with each axis of the batch that only continues the rows or the columns made part of them. So a
+  /// linear layer over [batch, length, features] is one product.
+  [[nodiscard]] MatmulProblem folded() const;
 };
 
 }  // namespace tegula::plan

@@ -1,9 +1,21 @@
 #include "plan/planner.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 
 namespace tegula::plan {
+
+Plan in_sequence(std::vector<Plan> plans) {
+  std::size_t bytes = 0;
+  for (const Plan& plan : plans) bytes = std::max(bytes, plan.workspace_bytes);
+  return {bytes, [plans = std::move(plans)](std::byte* workspace) {
+            std::vector<Launch> all;
+            for (const Plan& plan : plans) std::ranges::move(plan.launches(workspace), std::back_inserter(all));
+            return all;
+          }};
+}
 
 void run(const Plan& plan, runtime::Backend& backend, Stream stream, Allocator* allocator) {
   Allocator& source = allocator != nullptr ? *allocator : backend;

@@ -21,6 +21,9 @@ struct Plan {
   std::function<std::vector<Launch>(std::byte* workspace)> launches;
 };
 
+/// Plans one after another, in one workspace.
+Plan in_sequence(std::vector<Plan> plans);
+
 /// A row of an operation's catalogue.
 template <class Problem>
 struct Candidate {
@@ -45,7 +48,7 @@ const Candidate<Problem>& choose(std::string_view operation, const Catalogue<Pro
   std::optional<std::string> first_refusal;
   std::string names;
   for (const auto& candidate : catalogue) {
-    if (candidate.target != device.target) continue;
+    if (!detail::runs(device.target, candidate.target)) continue;
     if (!forced.empty() && candidate.name != forced) {
       names += (names.empty() ? "" : ", ") + candidate.name;
     } else if (auto refusal = candidate.refusal(problem, device)) {

@@ -46,7 +46,7 @@ detail::TensorMap detail::encode(const TensorMapSpec& spec, Device device) {
 void launch(const Launch& what, Device device, Stream stream) {
   runtime::Backend& backend = runtime::backend_of(device);
   const Kernel& kernel = what.kernel();
-  if (kernel.target != backend.info().target) {
+  if (!detail::runs(backend.info().target, kernel.target)) {
     detail::fail(Error::Kind::unsupported, "launch: ", kernel.name, " was built for ", name_of(kernel.target), ", but ",
                  device, " is ", backend.info().architecture);
   }

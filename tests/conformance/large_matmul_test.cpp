@@ -10,8 +10,6 @@
 namespace tegula::test {
 namespace {
 
-constexpr Placement by_columns{.order = Order::col_major};
-
 using LargeMatmul = OnDevice;
 
 TEST_P(LargeMatmul, MultipliesOneRowAndAFewPastATile) {
@@ -37,6 +35,14 @@ TEST_P(LargeMatmul, GivesTheSameBitsEachTimeForALongK) {
   }
   EXPECT_TRUE(product.is_right());
   EXPECT_TRUE(results[0] == results[1] && results[0] == results[2]);
+}
+
+TEST_P(LargeMatmul, TakesABatchPast65535) {
+  for (const int b_step : {0, 1}) {
+    Product product({.m = 8, .n = 8, .k = 8, .b = {.entry_step = b_step}, .batch = 131072}, device());
+    product.run();
+    EXPECT_TRUE(product.is_right());
+  }
 }
 
 TEST_P(LargeMatmul, ReachesPastTwoToThe31Elements) {

@@ -13,85 +13,64 @@
 namespace tegula::test {
 namespace {
 
-constexpr Placement by_rows{};
-constexpr Placement by_columns{.order = Order::col_major};
-constexpr Placement padded_rows{.padding = 1, .aligned = true};
-constexpr Placement padded_columns{.order = Order::col_major, .padding = 1, .aligned = true};
+using conformance::padded_rows;
 
-class Matmul : public OnDevice {
- protected:
-  static testing::AssertionResult right(const ProductCase& product) { return every_kernel_is_right(product, device()); }
-
-  static std::vector<DType> dtypes() {
-    if (runtime::backend_of(device()).info().target == Target::sm90) return {DType::bfloat16, DType::float16};
-    return {DType::bfloat16, DType::float16, DType::float32, DType::float64};
-  }
-};
-
-TEST_P(Matmul, MultipliesEveryTypeInEveryOrder) {
-  for (const DType dtype : dtypes()) {
-    for (const Placement& a : {by_rows, by_columns}) {
-      for (const Placement& b : {by_rows, by_columns})
-        EXPECT_TRUE(right({.m = 264, .n = 272, .k = 136, .dtype = dtype, .a = a, .b = b}));
-    }
-  }
+auto every_device() {
+  return testing::Values(Device::cpu(), Device::sim(Target::sm80), Device::sim(Target::sm90), Device::cuda());
 }
 
-TEST_P(Matmul, MultipliesMatricesSmallerThanAnyTile) {
-  EXPECT_TRUE(
-      right({.m = 2, .n = 4, .k = 3, .dtype = DType::float16, .a = by_columns, .b = by_columns, .out = by_columns}));
-  EXPECT_TRUE(right({.m = 1, .n = 1, .k = 1}));
+using MatmulSubjects = testing::TestWithParam<std::tuple<std::size_t, Device>>;
+
+TEST_P(MatmulSubjects, AreRightByEveryKernel) {
+  const auto [index, device] = GetParam();
+  if (const auto why = unusable(device)) GTEST_SKIP() << *why;
+  const auto subjects = conformance::matmul_subjects(device.kind() == Device::Kind::sim ? 40 : 150);
+  ASSERT_FALSE(subjects[index].cases.empty());
+  for (const ProductCase& product : subjects[index].cases) EXPECT_TRUE(every_kernel_is_right(product, device));
 }
 
-TEST_P(Matmul, MultipliesOneRowAndAFewPastATile) {
-  for (const std::int64_t few : {1, 133}) {
-    EXPECT_TRUE(right({.m = few, .n = 520, .k = 256, .b = by_columns}));
-    EXPECT_TRUE(right({.m = 520, .n = few, .k = 256}));
-  }
+std::string subject_label(const testing::TestParamInfo<MatmulSubjects::ParamType>& info) {
+  const auto [index, device] = info.param;
+  std::string label = conformance::matmul_subjects(0)[index].name + '_' + device_label({device, 0});
+  std::ranges::replace(label, ' ', '_');
+  return label;
 }
 
-TEST_P(Matmul, TakesAnyNumberOfStepsOfKThroughSeveralTiles) {
-  for (const std::int64_t k : {8, 64, 128, 192, 320, 584})
-    EXPECT_TRUE(right({.m = 600, .n = 520, .k = k, .b = by_columns}));
-}
+INSTANTIATE_TEST_SUITE_P(Conformance, MatmulSubjects,
+                         testing::Combine(testing::Range<std::size_t>(0, conformance::matmul_subjects(0).size()),
+                                          every_device()),
+                         subject_label);
 
-TEST_P(Matmul, KeepsToRaggedEdgesWithinAlignedLines) {
-  for (const Placement& placement : {padded_rows, padded_columns}) {
-    EXPECT_TRUE(right({.m = 131, .n = 259, .k = 67, .a = placement, .b = placement, .out = placement}));
-  }
-}
+using Matmul = OnDevice;
 
-TEST_P(Matmul, TakesViewsAsItDoesTheirCopies) {
-  for (const Placement& view :
-       {Placement{.offset = 1, .padding = 1}, Placement{.step = 2}, Placement{.step = -1}, Placement{.line_step = -1},
-        Placement{.order = Order::col_major, .offset = 3, .step = -3}}) {
-    EXPECT_TRUE(right({.m = 72, .n = 88, .k = 80, .a = view}));
-    EXPECT_TRUE(right({.m = 72, .n = 88, .k = 80, .b = view}));
-    EXPECT_TRUE(right({.m = 72, .n = 88, .k = 80, .out = view, .beta = 0.5}));
-  }
-}
-
-TEST_P(Matmul, TakesBroadcastOperands) {
-  EXPECT_TRUE(right({.m = 40, .n = 48, .k = 56, .a = {.line_step = 0}, .b = {.step = 0}}));
-}
-
-TEST_P(Matmul, ScalesByAlphaAndBetaIntoEitherType) {
-  for (const DType dtype : dtypes()) {
-    for (const DType out : {dtype, size_of(dtype) == 2 ? DType::float32 : dtype}) {
-      for (const double beta : {0.0, -1.25}) {
-        EXPECT_TRUE(right({.m = 136, .n = 264, .k = 72, .dtype = dtype, .out_dtype = out, .alpha = 0.3, .beta = beta}));
-      }
-    }
+TEST_P(Matmul, BroadcastsSeveralAxesOfABatch) {
+  // a is 2x1x3 matrices, b is 4x1, and the bias 2x1x1 vectors. Small integers make every sum exact.
+  constexpr std::int64_t m = 3;
+  constexpr std::int64_t n = 8;
+  constexpr std::int64_t k = 5;
+  std::mt19937 random(1);
+  const auto integers = [&](std::int64_t count) {
+    std::vector<float> values(count);
+    for (float& value : values) value = static_cast<float>(random() % 9) - 4;
+    return values;
+  };
+  const auto a = integers(6 * m * k);
+  const auto b = integers(4 * k * n);
+  const auto bias = integers(2 * n);
+  std::vector<float> out(24 * m * n, std::nanf(""));
+  matmul({a.data(), DType::float32, {2, 1, 3, m, k}}, {b.data(), DType::float32, {4, 1, k, n}},
+         {out.data(), DType::float32, {2, 4, 3, m, n}},
+         {.bias = TensorView(bias.data(), DType::float32, {2, 1, 1, 1, n}), .device = device()});
+  for (std::int64_t i = 0; i < std::ssize(out); ++i) {
+    const std::int64_t entry = i / (m * n);
+    float sum = bias[entry / 12 * n + i % n];
+    for (std::int64_t j = 0; j < k; ++j)
+      sum += a[((entry / 12 * 3 + entry % 3) * m + i / n % m) * k + j] * b[(entry / 3 % 4 * k + j) * n + i % n];
+    ASSERT_EQ(out[i], sum) << i;
   }
 }
 
-TEST_P(Matmul, GivesAnEmptyResultForAnEmptyOperand) {
-  EXPECT_TRUE(right({.m = 0, .n = 8, .k = 8}));
-  EXPECT_TRUE(right({.m = 8, .n = 0, .k = 8}));
-}
-
-TEST_P(Matmul, GivesZerosOrTheScaledOutputForAnEmptyK) {
-  for (const double beta : {0.0, 2.0}) EXPECT_TRUE(right({.m = 9, .n = 16, .k = 0, .beta = beta}));
+TEST_P(Matmul, DoesNotScaleAnEmptySum) {
   Product scaled({.m = 2, .n = 2, .k = 0, .alpha = std::numeric_limits<double>::infinity()}, device());
   scaled.run();
   ASSERT_TRUE(scaled.out.download());
@@ -144,7 +123,15 @@ TEST_P(Matmul, GivesZeroTheSameSignAtAnyAlignment) {
 
 TEST_P(Matmul, TakesOperandsSentFromTheHost) {
   for (const Placement& placement : {by_rows, by_columns, Placement{.offset = 1, .step = -2}}) {
-    Product product({.m = 33, .n = 40, .k = 24, .a = placement, .b = placement, .out = placement, .beta = 1},
+    Product product({.m = 33,
+                     .n = 40,
+                     .k = 24,
+                     .a = placement,
+                     .b = placement,
+                     .out = placement,
+                     .beta = 1,
+                     .bias = placement,
+                     .batch = 2},
                     Device::cpu());
     product.run({.device = device()});
     EXPECT_TRUE(product.is_right());
@@ -163,30 +150,7 @@ TEST_P(Matmul, ServesSeveralThreadsAtOnce) {
   for (Product& product : products) EXPECT_TRUE(product.is_right());
 }
 
-TEST_P(Matmul, IsRightOnRandomShapesStridesAndTypes) {
-  std::mt19937_64 random(2024);
-  const auto pick = [&](const auto& choices) { return *(choices.begin() + random() % choices.size()); };
-  const auto side = [&] {
-    return static_cast<std::int64_t>(std::exp2(std::uniform_real_distribution(0.0, 9.3)(random)));
-  };
-  const auto placement = [&] {
-    const Order order = pick(std::array{Order::row_major, Order::col_major});
-    if (random() % 2 == 0) return Placement{.order = order, .padding = pick(std::array{0, 1, 9}), .aligned = true};
-    return Placement{order, pick(std::array{0, 1, 4}), pick(std::array{0, 3}), pick(std::array{1, 1, 2, -1}),
-                     pick(std::array{1, 1, 2, -1})};
-  };
-  for (int trial = 0; trial < (device().kind() == Device::Kind::sim ? 40 : 150); ++trial) {
-    const DType dtype = pick(dtypes());
-    ASSERT_TRUE(right({side(), side(), side(), dtype,
-                       size_of(dtype) == 2 ? pick(std::array{dtype, dtype, DType::float32}) : dtype, placement(),
-                       placement(), placement(), pick(std::array{1.0, -0.7}), pick(std::array{0.0, 0.0, 1.0, 0.3})}));
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(Conformance, Matmul,
-                         testing::Values(Device::cpu(), Device::sim(Target::sm80), Device::sim(Target::sm90),
-                                         Device::cuda()),
-                         device_label);
+INSTANTIATE_TEST_SUITE_P(Conformance, Matmul, every_device(), device_label);
 
 }  // namespace
 }  // namespace tegula::test

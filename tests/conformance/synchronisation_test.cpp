@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "support/devices.hpp"
 #include "support/errors.hpp"
@@ -14,35 +15,54 @@ namespace tegula::test {
 namespace {
 
 /// Between them they take a kernel round its ring, through several tiles, and through the repacking and both epilogues.
-constexpr std::array<ProductCase, 2> cases{
-    {{.m = 256, .n = 768, .k = 320, .b = {.order = Order::col_major}}, {.m = 130, .n = 131, .k = 67, .beta = 1}}};
+std::array<ProductCase, 2> cases_of(DType dtype) {
+  const std::int64_t n = size_of(dtype) == 2 ? 768 : 64;
+  return {{{.m = 256, .n = n, .k = 320, .dtype = dtype, .b = by_columns},
+           {.m = 130, .n = 131, .k = 67, .dtype = dtype, .beta = 1}}};
+}
+
+void expect_all_needed(const std::string& kernel, const std::array<ProductCase, 2>& cases, Device device) {
+  const auto is_right = [&](const ProductCase& product) {
+    Product trial(product, device);
+    trial.run({.kernel = kernel});
+    return trial.is_right();
+  };
+  Simulation whole;
+  for (const ProductCase& product : cases) ASSERT_TRUE(is_right(product));
+  ASSERT_FALSE(whole.report.synchronisations.empty());
+
+  for (const Synchronisation& dropped : whole.report.synchronisations) {
+    const Simulation without({.drop = dropped});
+    if (dropped.kind == Synchronisation::pacing) {
+      for (const ProductCase& product : cases) EXPECT_TRUE(is_right(product));
+      continue;
+    }
+    const auto objects = [&](const ProductCase& product) {
+      return error_of([&] { is_right(product); }) != "(no error)";
+    };
+    EXPECT_TRUE(std::ranges::any_of(cases, objects))
+        << kernel << " ran without the " << dropped.kind << " at " << dropped.where.file << ':' << dropped.where.line;
+  }
+}
 
 using Synchronisations = OnDevice;
 
 TEST_P(Synchronisations, TheSimulatorObjectsWhenAnyOneIsDropped) {
-  for (const std::string& kernel : kernels_for(DType::bfloat16, device())) {
-    Simulation whole;
-    for (const ProductCase& product : cases) Product(product, device()).run({.kernel = kernel});
-    ASSERT_FALSE(whole.report.synchronisations.empty());
-
-    for (const Synchronisation& dropped : whole.report.synchronisations) {
-      const Simulation without({.drop = dropped});
-      if (dropped.kind == Synchronisation::pacing) {
-        for (const ProductCase& product : cases) EXPECT_TRUE(every_kernel_is_right(product, device()));
-        continue;
-      }
-      const auto objects = [&](const ProductCase& product) {
-        return error_of([&] { Product(product, device()).run({.kernel = kernel}); }) != "(no error)";
-      };
-      EXPECT_TRUE(std::ranges::any_of(cases, objects))
-          << kernel << " ran without the " << dropped.kind << " at " << dropped.where.file << ':' << dropped.where.line;
+  // A kernel is tried once, in the first type that it takes.
+  std::set<std::string> tried;
+  for (const auto& facts : detail::dtype_table) {
+    for (const std::string& kernel : kernels_for(facts.dtype, device())) {
+      if (tried.insert(kernel).second) expect_all_needed(kernel, cases_of(facts.dtype), device());
     }
   }
 }
 
 TEST_P(Synchronisations, NoKernelHasABankConflict) {
   Simulation simulation;
-  for (const ProductCase& product : cases) EXPECT_TRUE(every_kernel_is_right(product, device()));
+  for (const DType dtype : {DType::bfloat16, DType::float32, DType::float64}) {
+    for (const ProductCase& product : cases_of(dtype)) EXPECT_TRUE(every_kernel_is_right(product, device()));
+    EXPECT_TRUE(every_kernel_is_right({.m = 128, .n = 128, .k = 64, .dtype = dtype, .a = by_columns}, device()));
+  }
   ASSERT_FALSE(simulation.report.banks.empty());
   for (const auto& [where, banks] : simulation.report.banks)
     EXPECT_EQ(banks.conflicts, 0) << where.file << ':' << where.line;

@@ -26,7 +26,7 @@ class SpecializedGemmForms : public OnDevice {
     Product product({.m = 530, .n = 648, .k = 200, .b = {.order = Order::col_major}, .alpha = 0.5}, device());
     const typename Gemm::Arguments arguments{{view_of<bf16>(product.a), device()},
                                              {transposed(view_of<bf16>(product.b)), device()},
-                                             {view_of<bf16>(product.out), 0.5F, 0, device()},
+                                             {OutputViews<bf16>{view_of<bf16>(product.out)}, 0.5F, 0, device()},
                                              {530, 648, 200, 4}};
     launch({kernel, arguments.schedule.grid(), arguments}, device());
     return product.is_right();

@@ -24,8 +24,9 @@ class TEGULA_SUITE(Pyramid) : public OnDevice {
   template <class T>
   static testing::AssertionResult is_right(const Kernel& kernel) {
     Product product({.m = 70, .n = 45, .k = 101, .dtype = dtype_of<T>, .a = {.aligned = true}, .beta = 2}, device());
-    const typename SmallPyramid<T>::Arguments arguments{
-        view_of<const T>(product.a), transposed(view_of<const T>(product.b)), {view_of<T>(product.out), 1, 2}};
+    const typename SmallPyramid<T>::Arguments arguments{view_of<const T>(product.a),
+                                                        transposed(view_of<const T>(product.b)),
+                                                        {OutputViews<T>{view_of<T>(product.out)}, 1, 2}};
     launch({kernel, arguments.grid(), arguments}, device());
     return product.is_right();
   }

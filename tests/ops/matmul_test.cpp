@@ -48,6 +48,8 @@ TEST_F(MatmulArguments, VectorsFollowNumPy) {
   EXPECT_THAT(out, ElementsAre(58, 64, -1, -1));
   matmul(view(a, {6}), view(b, {6}), view(out, {}));
   EXPECT_THAT(out, ElementsAre(217, 64, -1, -1));
+  matmul(view(a, {3}), view(b, {2, 3, 1}), view(out, {2, 1}), {.bias = view(a, {2, 1})});
+  EXPECT_THAT(out, ElementsAre(51, 70, -1, -1));
 }
 
 TEST_F(MatmulArguments, ShapesThatDoNotMatchAreNamed) {
@@ -56,8 +58,19 @@ TEST_F(MatmulArguments, ShapesThatDoNotMatchAreNamed) {
   EXPECT_EQ(refusal(view(a, {2, 3}), view(b, {3, 2}), view(out, {4, 1})),
             "matmul: a is 2x3 and b is 3x2, so out must be 2x2, but it is 4x1");
   EXPECT_THAT(refusal(view(a, {}), view(b, {3, 2}), view(out, {2})), HasSubstr("a is a scalar"));
-  EXPECT_THAT(refusal(view(a, {1, 2, 3}), view(b, {3, 2}), view(out, {1, 2, 2})),
-              HasSubstr("batches are not supported"));
+  EXPECT_THAT(refusal(view(a, {2, 1, 3}), view(b, {0, 3, 2}), view(out, {2, 1, 2})),
+              HasSubstr("batches of 2 and 0 cannot be broadcast together"));
+}
+
+TEST_F(MatmulArguments, ABiasThatDoesNotFitIsRefused) {
+  const auto with = [&](const TensorView& bias) {
+    return refusal(view(a, {2, 3}), view(b, {3, 2}), view(out, {2, 2}), {.bias = bias});
+  };
+  EXPECT_EQ(with(view(a, {3})), "matmul: bias is 3, which cannot be broadcast to the result's 2x2");
+  EXPECT_THAT(with(view(a, {1, 2, 2})), HasSubstr("cannot be broadcast"));
+  EXPECT_THAT(with({a.data(), DType::float16, {2}}), HasSubstr("it must have the result's type, float32"));
+  EXPECT_THAT(with({a.data(), DType::float32, {2}, simulator}), HasSubstr("they must be on one device"));
+  EXPECT_THAT(with(view(out, {2})), HasSubstr("out overlaps bias"));
 }
 
 TEST_F(MatmulArguments, TypesThatDoNotGoTogetherAreNamed) {
@@ -102,7 +115,8 @@ TEST_F(MatmulArguments, WhatADeviceCannotDoIsRefusedWithTheReason) {
   const auto with = [&](const MatmulOptions& options) {
     return refusal(view(a, {2, 3}), view(b, {3, 2}), view(out, {2, 2}), options);
   };
-  EXPECT_THAT(with({.device = simulator}), HasSubstr("it takes bfloat16 or float16, not float32"));
+  EXPECT_THAT(with({.device = simulator, .kernel = "hopper_128x256"}),
+              HasSubstr("it takes bfloat16 or float16, not float32"));
   EXPECT_THAT(with({.device = Device::sim(Target::gfx942)}), HasSubstr("there is no kernel for sim:gfx942"));
   EXPECT_THAT(with({.device = Device::cuda(99)}), StartsWith("cuda:99 is not available: "));
   EXPECT_THAT(with({.kernel = "fastest"}), HasSubstr("cpu has no kernel 'fastest'; it has cpu_"));
@@ -116,6 +130,19 @@ TEST(MatmulPlan, RefusesASideThatTheCopyEngineCannotCount) {
   const TensorView vector(one.data(), DType::bfloat16, {std::int64_t{1} << 31}, Extents{0}, simulator);
   EXPECT_THAT(error_of([&] { matmul(vector, vector, {out.data(), DType::bfloat16, {}, simulator}); }),
               HasSubstr("m, n and k must be at most"));
+}
+
+TEST(MatmulPlan, TakesABatchThatSharesItsWeightsAsOneProduct) {
+  const Tensor x(DType::bfloat16, {8, 4, 16, 64});
+  const Tensor weights(DType::bfloat16, {64, 256});
+  const Tensor out(DType::bfloat16, {8, 4, 16, 256});
+  const auto estimate = [&](const Extents& left, const Extents& result) {
+    return explain_matmul({x.view().data, DType::bfloat16, left}, weights.view(),
+                          {out.view().data, DType::bfloat16, result}, {.device = simulator})
+        .candidates.front()
+        .reason;
+  };
+  EXPECT_EQ(estimate(x.view().shape, out.view().shape), estimate({512, 64}, {512, 256}));
 }
 
 TEST(MatmulPlan, RefusesAtOnceWhatIsTooLargeToSimulate) {
@@ -145,9 +172,10 @@ class CountingAllocator final : public Allocator {
 TEST(MatmulPlan, TakesFromTheCallersAllocatorWhatItSaidItWould) {
   for (const std::int64_t k : {64, 65}) {
     Product product({.m = 16, .n = 24, .k = k}, simulator);
-    const Explanation plan = explain_matmul(product.a.view(), product.b.view(), product.out.view());
+    const Explanation plan =
+        explain_matmul(product.a.view(), product.b.view(), product.out.view(), {.kernel = "hopper_128x256"});
     CountingAllocator allocator;
-    product.run({.allocator = &allocator});
+    product.run({.kernel = plan.kernel, .allocator = &allocator});
     EXPECT_TRUE(product.is_right());
     EXPECT_EQ(plan.workspace_bytes > 0, k == 65) << "only rows that are not aligned are copied";
     EXPECT_EQ(allocator.given, plan.workspace_bytes);

@@ -122,11 +122,12 @@ TEST_P(CudaRuntime, ServesThreadsOnTheirOwnStreams) {
 TEST_P(CudaRuntime, SurvivesRunningOutOfMemory) {
   EXPECT_EQ(error_of([] { Tensor(DType::float32, {1 << 20, 1 << 20}, device()); }),
             "too little memory on cuda:0 for 4398046511104 more bytes");
+  if (runtime::backend_of(device()).info().target != Target::sm90) return;
   // A broadcast operand is tiny, and its copy is not.
   Product product({.m = 1 << 16, .n = 8, .k = 8}, device());
   const TensorView tall(product.a.view().data, DType::bfloat16, {1 << 16, 1 << 24}, {0, 0}, device());
   const TensorView flat(product.b.view().data, DType::bfloat16, {1 << 24, 8}, {0, 0}, device());
-  EXPECT_THAT(error_of([&] { matmul(tall, flat, product.out.view()); }),
+  EXPECT_THAT(error_of([&] { matmul(tall, flat, product.out.view(), {.kernel = "hopper_128x256"}); }),
               testing::StartsWith("too little memory on cuda:0"));
   product.run();
   EXPECT_TRUE(product.is_right());

@@ -19,6 +19,13 @@ enum class Target : std::uint8_t {
 
 std::string_view name_of(Target target);
 
+namespace detail {
+/// Whether a device can run a kernel that was built for `code`.
+constexpr bool runs(Target device, Target code) {
+  return device == code || (device == Target::sm90 && code == Target::sm80);
+}
+}  // namespace detail
+
 /// Where a tensor lives or an operation runs.
 class Device {
  public:

@@ -25,7 +25,7 @@ struct GemmConfig {
 struct PyramidConfig {
   int rows = 128;  ///< of the output tile that a block computes
   int cols = 128;
-  int depth = 32;  ///< of k in one stage
+  int depth = 64;  ///< of k in one stage
   int stages = 3;
   int warp_rows = 64;  ///< of the part of it that one warp holds
   int warp_cols = 64;

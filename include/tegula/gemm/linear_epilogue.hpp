@@ -11,11 +11,12 @@
 namespace tegula {
 inline namespace TEGULA_TARGET {
 
-/// out = alpha·sum + beta·out, rounded once to the 16-bit type T or left as float.
+/// out = alpha·sum + beta·out + bias, rounded once to the 16-bit type T or left as float.
 ///
 /// The usual case costs the matrix unit almost nothing. The sum is rounded into spare registers, the next tile's
 /// products start at once, and during them the pieces go out through shared memory and the copy engine.
-/// Any other case (a float result, a beta, an output that the engine cannot reach) is stored there and then.
+/// Any other case (a float result, a beta, a bias that is no row, an output that the engine cannot reach) is stored
+/// there and then.
 template <class T, GemmConfig config>
 class LinearEpilogue {
   using Sum = GemmSum<config>;
@@ -36,10 +37,12 @@ class LinearEpilogue {
 
   struct Arguments : LinearOutput<T> {
     template <class Out>
-    Arguments(const GlobalView<Out>& out, float alpha_value, float beta_value, Device device)
-        : LinearOutput<T>(out, alpha_value, beta_value) {
-      deferred = std::same_as<Out, T> && beta_value == 0 && BulkView<Buffer, Bulk::stores>::can_move(this->narrow);
-      if (deferred) bulk = {this->narrow, device};
+    Arguments(const OutputViews<Out>& views, float alpha_value, float beta_value, Device device)
+        : LinearOutput<T>(views, alpha_value, beta_value) {
+      const bool bias_is_a_row = views.bias.row_stride == 0 && views.bias.col_stride == 1;
+      deferred = std::same_as<Out, T> && beta_value == 0 && (views.bias.rows == 0 || (holds && bias_is_a_row)) &&
+                 BulkView<Buffer, Bulk::stores>::can_move(this->narrow.out);
+      if (deferred) bulk = {this->narrow.out, device};
     }
 
     BulkView<Buffer, Bulk::stores> bulk;
@@ -69,7 +72,12 @@ class LinearEpilogue {
       }
       return;
     }
-    if (const float alpha = in_->alpha; alpha == 1) {
+    if (const float alpha = in_->alpha; in_->narrow.bias.rows > 0) {
+      // Constant strides and no last row make the loads few, and their addresses one register.
+      load(rounded_, GlobalView<const T>{in_->narrow.bias.data, Sum::rows, in_->narrow.bias.cols, 0, 1},
+           {0, corner.col});
+      map(rounded_, sum, rounded_, [=](float x, float bias) { return alpha * x + bias; });
+    } else if (alpha == 1) {
       convert(rounded_, sum);
     } else {
       map(rounded_, sum, [=](float x) { return alpha * x; });

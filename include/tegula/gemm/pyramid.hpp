@@ -1,23 +1,26 @@
 #pragma once
 
+#include <algorithm>
+
 #include "tegula/core/integers.hpp"
 #include "tegula/gemm/config.hpp"
+#include "tegula/layout/batch.hpp"
 #include "tegula/layout/grid_order.hpp"
 #include "tegula/tile.hpp"
 
 namespace tegula {
 inline namespace TEGULA_TARGET {
 
-/// The portable product, a·bᵀ: a block's tiles in shared memory, each warp's in registers, and the target's matrix
-/// instruction under those. It takes any strides, and is fast where the operands' lines begin on 16 bytes.
-/// `Output` has `write(sum, corner)`, which each warp calls once.
+/// The portable product, a·bᵀ, for each entry of a batch: a block's tiles in shared memory, each warp's in registers,
+/// and the target's matrix instruction under those. It takes any strides, and is fast where the operands' lines begin
+/// on 16 bytes. `Output` has `write(sum, corner, entry)`, which each warp calls once.
 template <class T, PyramidConfig config, class Output>
 struct PyramidGemm {
   static constexpr int warps_across = config.cols / config.warp_cols;
   using Block = Warps<config.rows / config.warp_rows * warps_across>;
   using Sum = RegisterTile<SumOf<T>, config.warp_rows, config.warp_cols>;
-  using ATile = SharedTile<T, config.rows, config.depth, config.a_order>;
-  using BTile = SharedTile<T, config.cols, config.depth, config.b_order>;
+  using ATile = OperandTile<T, config.rows, config.depth, config.a_order>;
+  using BTile = OperandTile<T, config.cols, config.depth, config.b_order>;
 
   static_assert(config.stages >= 2, "PyramidGemm: it needs at least two stages");
 
@@ -32,49 +35,129 @@ struct PyramidGemm {
     GlobalView<const T> a;
     GlobalView<const T> b;
     Output finish;
+    Batch batch{};
     /// Windows of 8 keep the blocks that run together nearly square, on chips that hold from 50 to 300 of them.
     tegula::detail::WindowOrder order{static_cast<int>(ceil_div(a.rows, config.rows)),
                                       static_cast<int>(ceil_div(b.rows, config.cols)), 8};
 
-    [[nodiscard]] Grid grid() const { return {static_cast<unsigned>(order.size())}; }
+    [[nodiscard]] Grid grid() const { return {static_cast<unsigned>(order.size() * batch.size())}; }
   };
 
   static constexpr int threads = Block::threads;
 
   static TEGULA_DEVICE void run(const Arguments& in, Shared stages) {
-    const Position tile = in.order(block_index().x);
-    const Corner corner = Corner{} + Position{tile.row * config.rows, tile.col * config.cols};
-    const Position warp{Warp::index() / warps_across, Warp::index() % warps_across};
-    const int steps = ceil_div(static_cast<int>(in.a.cols), config.depth);
+    Pipeline pipeline;
+    const int walked = take_whole_steps(pipeline, Work(in), stages);
+    take_any_steps(pipeline, Work(in), stages, walked);
+    mma_abt(pipeline.sum, pipeline.next.a, pipeline.next.b);
 
-    // The first turns only fill the stages, and the last ones only use them.
-    constexpr int ahead = config.stages - 1;
-    Sum sum{};
-    TEGULA_ROLLED
-    for (int turn = 0; turn < steps + ahead; ++turn) {
-      load_wait<ahead - 1>();
-      // Past here every thread's part of this turn's stage has landed, and no warp still reads the last turn's.
-      sync_block();
-      if (turn < steps) {
-        const Stage stage = stages[turn % config.stages];
-        load_async<Block>(stage.a, in.a, {corner.row, turn * config.depth});
-        load_async<Block>(stage.b, in.b, {corner.col, turn * config.depth});
-      }
-      load_commit();
-      if (turn >= ahead) multiply(sum, stages[(turn - ahead) % config.stages], warp);
-    }
-    in.finish.write(sum, corner + Position{warp.row * Sum::rows, warp.col * Sum::cols});
+    const Work work(in);
+    const Position warp{pipeline.warp.row * Sum::rows, pipeline.warp.col * Sum::cols};
+    in.finish.write(pipeline.sum, work.corner + warp, work.entry);
   }
 
-  static TEGULA_DEVICE void multiply(Sum& sum, const Stage& stage, Position warp) {
-    constexpr int depth = Sum::Fragment::cols;
-    TEGULA_UNROLL
-    for (int k = 0; k < config.depth / depth; ++k) {
+ private:
+  /// How many steps the fetches run ahead of the products.
+  static constexpr int ahead = config.stages - 1;
+
+  /// This block's part of the problem. It is found anew where it is needed, since the main loop has no registers for
+  /// it.
+  struct Work {
+    TEGULA_DEVICE explicit Work(const Arguments& in) {
+      const unsigned block = uniform(block_index().x);
+      const unsigned tiles = in.order.size();
+      const Position tile = in.order(block % tiles);
+      corner = Corner{} + Position{tile.row * config.rows, tile.col * config.cols};
+      entry = in.batch(block / tiles);
+      a = shifted(in.a, entry.a);
+      b = shifted(in.b, entry.b);
+    }
+
+    Corner corner;
+    BatchOffsets entry;
+    GlobalView<const T> a;
+    GlobalView<const T> b;
+  };
+
+  /// A warp's registers. A stage is multiplied in slices of k, each as deep as the matrix instruction.
+  struct Pipeline {
+    static constexpr int depth = Sum::Fragment::cols;
+    static constexpr int slices = config.depth / depth;
+
+    /// While a slice is multiplied, the next is loaded and a part of a later stage is fetched. The last slice is left
+    /// for the next step, so that the matrix unit has work across the barrier.
+    template <class Fetch>
+    TEGULA_DEVICE void step(const Stage& stage, const Fetch& fetch_part) {
+      load_wait<ahead - 1>();
+      // Past here every thread's part of this stage has landed, and no warp still reads the one before.
+      sync_block();
+      TEGULA_UNROLL
+      for (int k = 0; k < slices; ++k) {
+        const auto slice = next;
+        load(next.a, stage.a.template row_slice<Sum::rows>(warp.row).template col_slice<depth>(k));
+        load<Operand::b>(next.b, stage.b.template row_slice<Sum::cols>(warp.col).template col_slice<depth>(k));
+        fetch_part(k);
+        mma_abt(sum, slice.a, slice.b);
+      }
+      load_commit();
+    }
+
+    Position warp{Warp::index() / warps_across, Warp::index() % warps_across};
+    Sum sum{};
+    struct {
       RegisterTile<T, Sum::rows, depth> a;
       RegisterTile<T, Sum::cols, depth> b;
-      load(a, stage.a.template row_slice<Sum::rows>(warp.row).template col_slice<depth>(k));
-      load(b, stage.b.template row_slice<Sum::cols>(warp.col).template col_slice<depth>(k));
-      mma_abt(sum, a, b);
+    } next{};
+  };
+
+  /// Takes the steps that need no test of an edge, and gives the first that is left. The `ahead` steps before step 0
+  /// only fetch.
+  static TEGULA_DEVICE int take_whole_steps(Pipeline& pipeline, const Work& work, Shared stages) {
+    Walk<ATile, Block> a(work.a, work.corner.row);
+    Walk<BTile, Block> b(work.b, work.corner.col);
+    const int whole = std::min(a.left(), b.left());
+    // A tile that is cut short by the end of k is not for the walk to fetch.
+    const int end = whole * config.depth == work.a.cols ? whole : whole - ahead;
+    if (whole < ahead) return -ahead;
+    TEGULA_ROLLED
+    for (int first = 0; first < ahead; ++first) {
+      a.load_async(stages[first].a);
+      b.load_async(stages[first].b);
+      load_commit();
+    }
+    // A lap of the stages at a time, so that their addresses are constants.
+    int step = 0;
+    TEGULA_ROLLED
+    for (; step + config.stages <= end; step += config.stages) {
+      TEGULA_UNROLL
+      for (int now = 0; now < config.stages; ++now) {
+        pipeline.step(stages[now], [&, spent = stages[(now + ahead) % config.stages]](int part) {
+          a.template load_async<Pipeline::slices>(spent.a, part);
+          b.template load_async<Pipeline::slices>(spent.b, part);
+        });
+      }
+    }
+    return step;
+  }
+
+  /// Takes the rest: every step at an edge or of unaligned lines, and otherwise the last few.
+  static TEGULA_DEVICE void take_any_steps(Pipeline& pipeline, const Work& work, Shared stages, int first) {
+    const int steps = ceil_div(static_cast<int>(work.a.cols), config.depth);
+    const auto fetch = [&](int step) {
+      if (step >= steps) return;
+      load_async<Block>(stages[step % config.stages].a, work.a, {work.corner.row, step * config.depth});
+      load_async<Block>(stages[step % config.stages].b, work.b, {work.corner.col, step * config.depth});
+    };
+    TEGULA_ROLLED
+    for (int step = first; step < 0; ++step) {
+      fetch(step + ahead);
+      load_commit();
+    }
+    TEGULA_ROLLED
+    for (int step = std::max(first, 0); step < steps; ++step) {
+      pipeline.step(stages[step % config.stages], [&](int part) {
+        if (part == 0) fetch(step + ahead);
+      });
     }
   }
 };

@@ -32,10 +32,19 @@ struct GlobalView {
   std::int64_t col_stride = 0;
 };
 
+/// The view of the same layout that begins `elements` later.
+template <class T>
+constexpr GlobalView<T> shifted(const GlobalView<T>& view, std::int64_t elements) {
+  return {view.data + elements, view.rows, view.cols, view.row_stride, view.col_stride};
+}
+
 template <class T>
 constexpr GlobalView<T> transposed(const GlobalView<T>& view) {
   return {view.data, view.cols, view.rows, view.col_stride, view.row_stride};
 }
+
+/// What a caller knows of a register tile's place in a view. `is_whole` tells.
+enum class Fit : bool { any, whole };
 
 namespace tile_detail {
 
@@ -53,18 +62,22 @@ class GlobalRuns {
         line_stride_(order == Order::row_major ? view.row_stride : view.col_stride),
         left_(oriented({up_to_edge(view.rows - first.row), up_to_edge(view.cols - first.col)}, order)) {}
 
+  [[nodiscard]] TEGULA_DEVICE bool is_aligned() const {
+    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(data_) / sizeof(T) + first_;
+    return step_ == 1 && (first | line_stride_) % Count == 0;
+  }
+
   /// Whether this run, and so each before it, lies inside the view and can be moved by one instruction.
   [[nodiscard]] TEGULA_DEVICE bool is_whole(Position run) const {
     const Position at = oriented(run, order);
     return is_aligned() && at.row < left_.row && at.col + Count <= left_.col;
   }
 
-  /// Starts to copy a run of 16 bytes into shared memory. A view that is not aligned for that is copied there and then.
+  /// Starts to copy a run of 16 bytes into shared memory. It must be aligned.
   TEGULA_DEVICE void copy_async(isa::SharedAddress to, Position run, Site site) const {
-    if (!is_aligned()) return isa::store_shared(to, load(run, false, site), site);
     const Position at = oriented(run, order);
-    const int left = at.row < left_.row ? left_.col - at.col : 0;
-    const int inside = left < 0 ? 0 : left < Count ? left : Count;
+    const int left = left_.col - at.col;
+    const int inside = !is_inside(at) ? 0 : left < Count ? left : Count;
     isa::copy_async(to, address(at, 1), inside * static_cast<int>(sizeof(T)), site);
   }
 
@@ -95,11 +108,6 @@ class GlobalRuns {
   static constexpr int up_to_edge(std::int64_t count) {
     constexpr int far = 1 << 20;
     return count <= 0 ? 0 : static_cast<int>(count < far ? count : far);
-  }
-
-  [[nodiscard]] TEGULA_DEVICE bool is_aligned() const {
-    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(data_) / sizeof(T) + first_;
-    return step_ == 1 && (first | line_stride_) % Count == 0;
   }
 
   // From here on, a position is a line and a place in it.

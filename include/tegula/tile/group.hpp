@@ -57,6 +57,10 @@ using WarpGroup = Warps<4>;
 TEGULA_DEVICE Grid block_index() { return isa::block_index(); }
 TEGULA_DEVICE Grid grid_size() { return isa::grid_size(); }
 
+/// The same value, which all the warp's lanes must hold and ask for together. The compiler then knows that they agree,
+/// and forgets where the value came from: what is computed from it is not kept in registers from an earlier time.
+TEGULA_DEVICE unsigned uniform(unsigned value) { return isa::uniform(value); }
+
 /// Waits for the block, and orders its accesses to memory.
 TEGULA_DEVICE void sync_block(Site site = {}) { isa::sync_block(site); }
 

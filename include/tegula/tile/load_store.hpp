@@ -1,6 +1,7 @@
 // Moving tiles between global memory, shared memory and registers. The destination comes first.
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <type_traits>
 
@@ -13,6 +14,9 @@
 
 namespace tegula {
 inline namespace TEGULA_TARGET {
+
+/// A side of a product.
+enum class Operand : bool { a, b };
 
 namespace tile_detail {
 
@@ -52,20 +56,29 @@ struct Chunks {
   static constexpr int rounds = ceil_div(count, Group::threads);
   using Values = isa::Run<typename Tile::Element, length>;
 
-  /// Calls `visit(round, position)` for each of this thread's chunks.
-  template <class Visitor>
+  /// Calls `visit(round, near, far)` for each of this thread's chunks, which lies at `near + far`. Where the threads
+  /// cover whole lines, `near` is the same for each, and `far` the same for every thread.
+  template <int Unrolled = rounds, class Visitor>
   static TEGULA_DEVICE void each(const Visitor& visit) {
-    TEGULA_UNROLL
-    for (int round = 0; round < rounds; ++round) {
-      const unsigned chunk = round * Group::threads + Group::thread();
-      const Position at{static_cast<int>(chunk / in_line), static_cast<int>(chunk % in_line * length)};
-      if (count % Group::threads == 0 || chunk < count) visit(round, oriented(at, Tile::order));
+    TEGULA_ROLLED
+    for (int first = 0; first < rounds; first += Unrolled) {
+      TEGULA_UNROLL
+      for (int i = 0; i < Unrolled; ++i) {
+        const int round = (Unrolled == rounds ? 0 : first) + i;
+        const unsigned chunk = round * Group::threads + Group::thread();
+        const unsigned far = Group::threads % in_line == 0 ? round * Group::threads : 0;
+        if (count % Group::threads == 0 || chunk < count) visit(round, position_of(chunk - far), position_of(far));
+      }
     }
+  }
+
+  static constexpr Position position_of(unsigned chunk) {
+    return oriented({static_cast<int>(chunk / in_line), static_cast<int>(chunk % in_line * length)}, Tile::order);
   }
 };
 
 /// Calls `visit(runs, element, whole)` for each of a lane's runs of a register tile that lies at `at` in a view.
-template <class Tile, class T, class Visitor>
+template <Fit fit, class Tile, class T, class Visitor>
 TEGULA_DEVICE void each_global_run(const GlobalView<T>& view, Corner at, const Visitor& visit) {
   constexpr int run = Tile::run;
   const GlobalRuns<T, run, Tile::order> runs(view, at + Tile::first_position());
@@ -74,25 +87,35 @@ TEGULA_DEVICE void each_global_run(const GlobalView<T>& view, Corner at, const V
     for (int element = 0; element < Tile::elements; element += run) visit(runs, element, whole);
   };
   // Asking once leaves the usual case a straight line of wide accesses.
-  if (runs.is_whole(Tile::offset_of(Tile::elements - run))) {  // NOLINT(*-branch-clone)
+  if (fit == Fit::whole || runs.is_whole(Tile::offset_of(Tile::elements - run))) {  // NOLINT(*-branch-clone)
     visit_all(true);
   } else {
     visit_all(false);
   }
 }
 
+/// Which of a fragment's four words goes with each of the 8×8 matrices that one instruction moves. They come in
+/// neighbouring registers, and the product wants B's in another order than A's.
+template <Operand operand>
+constexpr unsigned word_of(unsigned matrix) {
+  return operand == Operand::a ? matrix : matrix / 2 + matrix % 2 * 2;
+}
+
 /// Calls `visit(words, address)` for each fragment, with the line of the shared tile that this lane gives to `ldmatrix`
-/// or `stmatrix`. A fragment's four 8×8 matrices go down, then across.
-template <class Registers, class Shared, class Visitor>
+/// or `stmatrix`. A fragment's words go down, then across.
+template <Operand operand, class Registers, class Shared, class Visitor>
 TEGULA_DEVICE void each_matrix_line(Registers& tile, const Shared& shared, const Visitor& visit) {
   const int lane = static_cast<int>(Warp::thread());
-  const Position line =
-      oriented({lane / 8 % 2 * 8, lane / 16 * 8}, Registers::order) + oriented({lane % 8, 0}, Shared::order);
+  const int word = static_cast<int>(word_of<operand>(lane / 8));
+  const Position line = Registers::fragment_corner(0, 0) + oriented({word % 2 * 8, word / 2 * 8}, Registers::order) +
+                        oriented({lane % 8, 0}, Shared::order);
   TEGULA_UNROLL
   for (int i = 0; i < Registers::bands * Registers::across; ++i) {
-    const int band = i / Registers::across;
-    const int col = i % Registers::across;
-    visit(tile.fragment(band, col), shared.address_of(Registers::fragment_corner(band, col) + line));
+    const Position corner = Registers::offset_of(i * Registers::Fragment::elements);
+    // Three warps' rows do not divide a panel, so where they lie along its lines they can carry into the next.
+    constexpr bool may_carry = !std::has_single_bit(unsigned{Registers::Group::warps});
+    visit(tile.fragment(i / Registers::across, i % Registers::across),
+          may_carry ? shared.address_of(line + corner) : shared.address_of(line, corner));
   }
 }
 
@@ -106,18 +129,38 @@ TEGULA_DEVICE void load(const Tile& tile, const GlobalView<T>& view, Corner at, 
     // Every load is issued before the first store waits for one.
     typename Chunks::Values chunks[Chunks::rounds];  // NOLINT(*-avoid-c-arrays)
     const tile_detail::GlobalRuns<T, Chunks::length, Tile::order> runs(view, at);
-    Chunks::each([&](int round, Position chunk) { chunks[round] = runs.load(chunk, runs.is_whole(chunk), site); });
-    Chunks::each([&](int round, Position chunk) { isa::store_shared(tile.address_of(chunk), chunks[round], site); });
+    // Asking once leaves the usual case a straight line of wide loads.
+    if (runs.is_whole(Chunks::position_of(Chunks::count - 1))) {
+      Chunks::each([&](int round, Position near, Position far) { chunks[round] = runs.load(near + far, true, site); });
+    } else {
+      Chunks::each([&](int round, Position near, Position far) {
+        chunks[round] = runs.load(near + far, runs.is_whole(near + far), site);
+      });
+    }
+    Chunks::each([&](int round, Position near, Position far) {
+      isa::store_shared(tile.address_of(near, far), chunks[round], site);
+    });
   }
 }
 
 /// As `load`, but it only starts. The tile is there after `load_commit`, a `load_wait` for that batch, and a barrier.
+/// It is quick where the tile's lines begin on 16 bytes.
 template <class Group = void, AnySharedTile Tile, class T>
 TEGULA_DEVICE void load_async(const Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_group<Group>() && tile_detail::check_elements<Tile, GlobalView<T>>()) {
     using Chunks = tile_detail::Chunks<Tile, Group>;
     const tile_detail::GlobalRuns<T, Chunks::length, Tile::order> runs(view, at);
-    Chunks::each([&](int /*round*/, Position chunk) { runs.copy_async(tile.address_of(chunk), chunk, site); });
+    // With more unrolled, the compiler would keep every chunk's address in registers across the caller's loop.
+    constexpr int unrolled = Chunks::rounds % 2 == 0 ? 2 : 1;
+    if (runs.is_aligned()) {
+      Chunks::template each<unrolled>([&](int /*round*/, Position near, Position far) {
+        runs.copy_async(tile.address_of(near, far), near + far, site);
+      });
+    } else {
+      Chunks::template each<1>([&](int /*round*/, Position near, Position far) {
+        isa::store_shared(tile.address_of(near, far), runs.load(near + far, false, site), site);
+      });
+    }
   }
 }
 
@@ -137,43 +180,52 @@ TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at,
                 tile_detail::check_writable<T>()) {
     using Chunks = tile_detail::Chunks<Tile, Group>;
     const tile_detail::GlobalRuns<T, Chunks::length, Tile::order> runs(view, at);
-    Chunks::each([&](int /*round*/, Position chunk) {
-      runs.store(chunk, runs.is_whole(chunk), isa::load_shared<typename Chunks::Values>(tile.address_of(chunk), site),
-                 site);
+    Chunks::each([&](int /*round*/, Position near, Position far) {
+      const Position chunk = near + far;
+      runs.store(chunk, runs.is_whole(chunk),
+                 isa::load_shared<typename Chunks::Values>(tile.address_of(near, far), site), site);
     });
   }
 }
 
+/// Whether all of this lane's part of a register tile at `at` lies inside the view, in runs that are aligned. Then it
+/// can be loaded and stored with `Fit::whole`, which leaves out the code for anything else.
 template <AnyRegisterTile Tile, class T>
+TEGULA_DEVICE bool is_whole(const GlobalView<T>& view, Corner at) {
+  const tile_detail::GlobalRuns<T, Tile::run, Tile::order> runs(view, at + Tile::first_position());
+  return runs.is_whole(Tile::offset_of(Tile::elements - Tile::run));
+}
+
+template <Fit fit = Fit::any, AnyRegisterTile Tile, class T>
 TEGULA_DEVICE void load(Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>()) {
-    tile_detail::each_global_run<Tile>(view, at, [&](const auto& runs, int element, bool whole) {
+    tile_detail::each_global_run<fit, Tile>(view, at, [&](const auto& runs, int element, bool whole) {
       tile.set_run(element, runs.load(Tile::offset_of(element), whole, site), site);
     });
   }
 }
 
-template <class T, AnyRegisterTile Tile>
+template <Fit fit = Fit::any, class T, AnyRegisterTile Tile>
 TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>() && tile_detail::check_writable<T>()) {
-    tile_detail::each_global_run<Tile>(view, at, [&](const auto& runs, int element, bool whole) {
+    tile_detail::each_global_run<fit, Tile>(view, at, [&](const auto& runs, int element, bool whole) {
       runs.store(Tile::offset_of(element), whole, tile.get_run(element, site), site);
     });
   }
 }
 
-/// The two tiles may differ in order.
-template <AnyRegisterTile Tile, AnySharedTile Shared>
+/// The two tiles may differ in order. Naming the side of a product that the tile is for only saves moves of registers.
+template <Operand operand = Operand::a, AnyRegisterTile Tile, AnySharedTile Shared>
 TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
   using T = typename Tile::Element;
   using Run = isa::Run<T, Tile::run>;
   if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
     return;
   } else if constexpr (isa::Facts::loads_matrices && Tile::per_word == 2) {
-    tile_detail::each_matrix_line(tile, shared, [&](std::uint32_t* words, isa::SharedAddress line) {
+    tile_detail::each_matrix_line<operand>(tile, shared, [&](std::uint32_t* words, isa::SharedAddress line) {
       const isa::Matrices matrices = isa::load_matrices<Tile::order != Shared::order>(line, site);
       TEGULA_UNROLL
-      for (int i = 0; i < 4; ++i) words[i] = matrices[i];
+      for (int i = 0; i < 4; ++i) words[tile_detail::word_of<operand>(i)] = matrices[i];
     });
   } else {
     TEGULA_UNROLL
@@ -198,7 +250,7 @@ TEGULA_DEVICE void store(const Shared& shared, const Tile& tile, Site site = {})
   if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
     return;
   } else if constexpr (isa::Facts::stores_matrices && Tile::per_word == 2) {
-    tile_detail::each_matrix_line(tile, shared, [&](const std::uint32_t* words, isa::SharedAddress line) {
+    tile_detail::each_matrix_line<Operand::a>(tile, shared, [&](const std::uint32_t* words, isa::SharedAddress line) {
       isa::store_matrices<Tile::order != Shared::order>(line, {words[0], words[1], words[2], words[3]}, site);
     });
   } else if constexpr (Tile::order == Shared::order) {

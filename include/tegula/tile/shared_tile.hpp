@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "tegula/isa/isa.hpp"
@@ -15,6 +16,18 @@ template <class T>
 constexpr SharedLayout widest_layout(int rows, int cols, Order order) {
   const Position shape = oriented({rows, cols}, order);
   return SharedLayout::widest(shape.row, shape.col * static_cast<int>(sizeof(T)));
+}
+
+/// The hardware's swizzles move 16 bytes, which suits `ldmatrix`. Wider elements are loaded lane by lane.
+template <class T>
+constexpr SharedLayout operand_layout(int rows, int cols, Order order) {
+  SharedLayout layout = widest_layout<T>(rows, cols, order);
+  const int line_bits = std::countr_zero(static_cast<unsigned>(layout.line_bytes));
+  if (sizeof(T) == 2 || line_bits < 6) return layout;
+  // Along a line four lanes read 8 elements, in neighbouring lines. Across lines they read 32 bytes of every other one.
+  const int base = std::countr_zero(8 * sizeof(T));
+  layout.swizzle = order == Order::row_major ? Swizzle{line_bits - base, base, 7 - base} : Swizzle{2, 5, line_bits - 4};
+  return layout;
 }
 
 }  // namespace tile_detail
@@ -42,7 +55,15 @@ class SharedTile {
     return {Layout.line_bytes, Layout.panel_bytes, {Layout.swizzle.bits, Layout.swizzle.base, Layout.swizzle.shift}};
   }
 
-  constexpr explicit SharedTile(isa::SharedAddress address) : address_(address) {}
+  /// `origin` is a multiple of the alignment. Kept apart, it passes the swizzle by, and so a lane's swizzled offsets
+  /// are the same in every stage of a loop.
+  constexpr explicit SharedTile(isa::SharedAddress origin, std::uint32_t offset = 0)
+      : origin_(origin), offset_(offset) {}
+
+  /// The same memory, seen with rows and columns swapped. Nothing moves.
+  friend constexpr auto transposed(const SharedTile& tile) {
+    return SharedTile<T, Cols, Rows, tegula::transposed(order), Layout>(tile.origin_, tile.offset_);
+  }
 
   /// The `index`th slice of `Count` rows.
   template <int Count>
@@ -59,7 +80,7 @@ class SharedTile {
   }
 
   /// Of the first element, before the swizzle.
-  [[nodiscard]] constexpr isa::SharedAddress address() const { return address_; }
+  [[nodiscard]] constexpr isa::SharedAddress address() const { return origin_ + offset_; }
 
   /// From the first element to another, before the swizzle.
   static constexpr std::uint32_t offset_of(Position at) {
@@ -67,8 +88,11 @@ class SharedTile {
     return layout().offset(in_line.row, in_line.col * sizeof(T));
   }
 
-  [[nodiscard]] constexpr isa::SharedAddress address_of(Position at) const {
-    return layout().swizzle(address_ + offset_of(at));
+  /// Of the element at `at + further`. Whole periods of `further` pass the swizzle by, so where it is a constant, they
+  /// become the instruction's own offset. The two must not carry from one panel into the next.
+  [[nodiscard]] constexpr isa::SharedAddress address_of(Position at, Position further = {}) const {
+    const std::uint32_t within = offset_of(further) % alignment;
+    return origin_ + layout().swizzle(offset_ + offset_of(at) + within) + (offset_of(further) - within);
   }
 
  private:
@@ -77,17 +101,17 @@ class SharedTile {
     constexpr int slice_bytes = oriented({SliceRows, SliceCols}, order).col * sizeof(T);
     static_assert(slice_bytes % Layout.line_bytes == 0 || Layout.line_bytes % slice_bytes == 0,
                   "SharedTile: a slice must be whole panels of the swizzle, or lie within one");
-    return SharedTile<T, SliceRows, SliceCols, order, Layout>(address_ + offset_of(first));
+    return SharedTile<T, SliceRows, SliceCols, order, Layout>(origin_, offset_ + offset_of(first));
   }
 
-  isa::SharedAddress address_;
+  isa::SharedAddress origin_;
+  std::uint32_t offset_;
 };
 
-/// The same memory, seen with rows and columns swapped. Nothing moves.
-template <class T, int Rows, int Cols, Order order, SharedLayout layout>
-constexpr auto transposed(const SharedTile<T, Rows, Cols, order, layout>& tile) {
-  return SharedTile<T, Cols, Rows, tegula::transposed(order), layout>(tile.address());
-}
+/// A shared tile that loads into row-major register tiles with no bank conflict, whatever its type. The copy engine
+/// takes it only for a 16-bit one.
+template <class T, int Rows, int Cols, Order order = Order::row_major>
+using OperandTile = SharedTile<T, Rows, Cols, order, tile_detail::operand_layout<T>(Rows, Cols, order)>;
 
 template <class Tile>
 concept AnySharedTile = requires(Tile tile) { tile.address_of(Position{}); };

@@ -35,9 +35,9 @@ struct Scratch {
   static std::int64_t in_lines(std::int64_t elements) { return round_up(elements, 16); }
 };
 
-/// out = alpha·a@b + beta·out, with k > 0. A panel of a stays in L1 while it meets all of packed b, which stays in L2.
+/// Gives `out` the sums of a@b, with k > 0. A panel of a stays in L1 while it meets all of packed b, which stays in L2.
 template <class Set, class In, class Out, class Sum>
-void block_product(Strided<Out> out, Strided<const In> a, Strided<const In> b, Scales<Sum> scales, Sum* workspace) {
+void block_product(const Output<Out, Sum>& out, Strided<const In> a, Strided<const In> b, Sum* workspace) {
   using Shape = TileShape<Set, Sum>;
   const Scratch<Shape> scratch(out.rows, out.cols, a.cols);
   Sum* const packed_a = workspace;
@@ -51,16 +51,16 @@ void block_product(Strided<Out> out, Strided<const In> a, Strided<const In> b, S
     Set::template run<pack<Shape, Shape::rows, In, Sum>>(packed_a, a.some_cols(k, depth).transposed());
 
     for (std::int64_t col = 0; col < out.cols; col += Shape::cached_cols) {
-      const Strided<Out> strip = out.some_cols(col, Shape::cached_cols);
+      const auto strip = out.some_cols(col, Shape::cached_cols);
       Set::template run<pack<Shape, Shape::cols, In, Sum>>(packed_b, b.some_rows(k, depth).some_cols(col, strip.cols));
 
       for (std::int64_t i = 0; i < strip.rows; i += Shape::rows) {
         for (std::int64_t j = 0; j < strip.cols; j += Shape::cols) {
-          const Strided<Out> tile = strip.some_rows(i, Shape::rows).some_cols(j, Shape::cols);
+          const auto tile = strip.some_rows(i, Shape::rows).some_cols(j, Shape::cols);
           if (last) prefetch(tile);
           multiply_panels<Set, Sum>(last ? total.data() : carried, k > 0 ? carried : nullptr, packed_a + (i * depth),
                                     packed_b + (j * depth), depth, tile.cols);
-          if (last) Set::template run<finish<Shape::cols, Out, Sum>>(tile, total.data(), scales);
+          if (last) Set::template run<finish<Shape::cols, Out, Sum>>(tile, total.data());
           if (scratch.sums > 0) carried += Shape::size;
         }
       }

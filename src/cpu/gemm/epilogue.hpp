@@ -7,36 +7,55 @@
 
 namespace tegula::cpu {
 
-template <class Sum>
-struct Scales {
+/// Where sums go: out = alpha·sums + beta·out + bias.
+template <class Out, class Sum>
+struct Output : Strided<Out> {
+  Strided<const Out> bias;  ///< with no data for none
   Sum alpha;
   Sum beta;
+
+  [[nodiscard]] Output some_rows(std::int64_t first, std::int64_t count) const {
+    return {Strided<Out>::some_rows(first, count), bias.some_rows(first, count), alpha, beta};
+  }
+
+  [[nodiscard]] Output some_cols(std::int64_t first, std::int64_t count) const {
+    return {Strided<Out>::some_cols(first, count), bias.some_cols(first, count), alpha, beta};
+  }
 };
 
 template <class Out, class Sum>
-[[gnu::always_inline]] inline void finish_row(Out* __restrict out, std::int64_t stride, const Sum* __restrict sums,
-                                              std::int64_t count, Scales<Sum> scales) {
-  if (scales.beta == 0) {
-    for (std::int64_t j = 0; j < count; ++j) out[j * stride] = element_cast<Out>(scales.alpha * sums[j]);
+[[gnu::always_inline]] inline void finish_row(const Output<Out, Sum>& to, std::int64_t row, std::int64_t stride,
+                                              const Sum* __restrict sums, std::int64_t count) {
+  Out* __restrict out = to.at(row, 0);
+  const Out* __restrict bias = to.bias.at(row, 0);
+  const std::int64_t bias_stride = to.bias.col_stride;
+  const Sum alpha = to.alpha;
+  const Sum beta = to.beta;
+  if (beta == 0 && bias == nullptr) {
+    for (std::int64_t j = 0; j < count; ++j) out[j * stride] = element_cast<Out>(alpha * sums[j]);
+  } else if (beta == 0) {
+    for (std::int64_t j = 0; j < count; ++j) {
+      out[j * stride] = element_cast<Out>((alpha * sums[j]) + element_cast<Sum>(bias[j * bias_stride]));
+    }
   } else {
     for (std::int64_t j = 0; j < count; ++j) {
-      out[j * stride] =
-          element_cast<Out>((scales.alpha * sums[j]) + (scales.beta * element_cast<Sum>(out[j * stride])));
+      const Sum both = (alpha * sums[j]) + (beta * element_cast<Sum>(out[j * stride]));
+      out[j * stride] = element_cast<Out>(bias == nullptr ? both : both + element_cast<Sum>(bias[j * bias_stride]));
     }
   }
 }
 
-/// out = alpha·sums + beta·out, the only rounding to out's type. The rows of `sums` are `width` apart.
+/// The only rounding to out's type. The rows of `sums` are `width` apart.
 template <int width, class Out, class Sum>
-[[gnu::always_inline]] inline void finish(Strided<Out> out, const Sum* sums, Scales<Sum> scales) {
+[[gnu::always_inline]] inline void finish(Output<Out, Sum> out, const Sum* sums) {
   for (std::int64_t i = 0; i < out.rows; ++i, sums += width) {
     // The first two cases are the third with constants, for the vectoriser.
     if (out.col_stride == 1 && out.cols == width) {
-      finish_row(out.at(i, 0), 1, sums, width, scales);
+      finish_row(out, i, 1, sums, width);
     } else if (out.col_stride == 1) {
-      finish_row(out.at(i, 0), 1, sums, out.cols, scales);
+      finish_row(out, i, 1, sums, out.cols);
     } else {
-      finish_row(out.at(i, 0), out.col_stride, sums, out.cols, scales);
+      finish_row(out, i, out.col_stride, sums, out.cols);
     }
   }
 }

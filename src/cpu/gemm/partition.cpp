@@ -32,7 +32,8 @@ std::int64_t longest_side(std::int64_t sum_bytes, int threads) {
 }  // namespace
 
 double cycles_on_one_thread(const plan::MatmulProblem& problem, const Tiling& tiling) {
-  return cycles_of(problem.m(), problem.n(), problem.k(), tiling.vector_bytes / sum_bytes_of(problem));
+  return static_cast<double>(problem.batch.size()) *
+         cycles_of(problem.m(), problem.n(), problem.k(), tiling.vector_bytes / sum_bytes_of(problem));
 }
 
 Partition partition(const plan::MatmulProblem& problem, const Tiling& tiling, int available) {
@@ -52,7 +53,7 @@ Partition partition(const plan::MatmulProblem& problem, const Tiling& tiling, in
       const std::int64_t rows = std::min(m, round_up(ceil_div(m, ceil_div(m, side) + more_down), tiling.rows));
       const std::int64_t cols =
           std::min(n, round_up(ceil_div(n, ceil_div(n, side) + more_across), tiling.vectors * lanes));
-      const std::int64_t blocks = ceil_div(m, rows) * ceil_div(n, cols);
+      const std::int64_t blocks = problem.batch.size() * ceil_div(m, rows) * ceil_div(n, cols);
       const double cycles = static_cast<double>(ceil_div(blocks, threads)) * cycles_of(rows, cols, problem.k(), lanes);
       if (cycles < least_cycles) {
         best = {rows, cols, static_cast<int>(std::min<std::int64_t>(threads, blocks))};

@@ -82,20 +82,20 @@ inline bool goes_by_rows(const plan::Matrix<const void>& b) {
   return b.cols >= short_run && (b.rows < short_run || std::abs(b.col_stride) <= std::abs(b.row_stride));
 }
 
-/// out = alpha·a@b + beta·out, where a and out are single rows.
+/// Gives `out` the sums of a@b, where a and out are single rows.
 template <class Set, class In, class Out, class Sum>
-void row_product(Strided<Out> out, Strided<const In> a, Strided<const In> b, Scales<Sum> scales, bool by_rows) {
+void row_product(const Output<Out, Sum>& out, Strided<const In> a, Strided<const In> b, bool by_rows) {
   void (*add)(Sum*, Strided<const In>, Strided<const In>) = Set::template run<add_by_rows<In, Sum>>;
   if (!by_rows) add = Set::template run<add_by_cols<TileShape<Set, Sum>::lanes, In, Sum>>;
 
   alignas(64) std::array<Sum, run_length> sums;
   for (std::int64_t col = 0; col < out.cols; col += run_length) {
-    const Strided<Out> run = out.some_cols(col, run_length);
+    const auto run = out.some_cols(col, run_length);
     std::fill_n(sums.begin(), run.cols, Sum{0});
     for (std::int64_t k = 0; k < a.cols; k += run_length) {
       add(sums.data(), a.some_cols(k, run_length), b.some_rows(k, run_length).some_cols(col, run.cols));
     }
-    Set::template run<finish<run_length, Out, Sum>>(run, sums.data(), scales);
+    Set::template run<finish<run_length, Out, Sum>>(run, sums.data());
   }
 }
 

@@ -17,9 +17,9 @@ namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
 /// An operand with k along its columns, as the main loop will read it: in place, or from a copy in the workspace.
-class Operand {
+class MovableOperand {
  public:
-  explicit Operand(const plan::Matrix<const void>& matrix) : order_(order_of(matrix)), lines_(by_lines(matrix)) {
+  explicit MovableOperand(const plan::Matrix<const void>& matrix) : order_(order_of(matrix)), lines_(by_lines(matrix)) {
     // Any tile of 16-bit elements would give the same answer.
     if (BulkView<SharedTile<fp16, 64, 64>>::can_move(view_of<const fp16>(lines_))) return;
     // An empty k becomes one column of zeros, which gives the right result with no kernel of its own.
@@ -83,7 +83,8 @@ inline double hopper_estimate(const GemmConfig& config, const plan::MatmulProble
                                 ceil_div(problem.n(), config.cols * config.cluster_cols);
   const std::int64_t waves =
       ceil_div(clusters, std::max(device.processors / (config.cluster_rows * config.cluster_cols), 1));
-  const std::size_t copied = Operand(problem.a).workspace_bytes() + Operand(problem.b.transposed()).workspace_bytes();
+  const std::size_t copied =
+      MovableOperand(problem.a).workspace_bytes() + MovableOperand(problem.b.transposed()).workspace_bytes();
   // Going from one tile to the next costs about half a step of k.
   const double depth = static_cast<double>(round_up(problem.k(), config.depth)) + 0.5 * config.depth;
   return launch_seconds + static_cast<double>(waves) * config.rows * config.cols * depth / products_a_second +
@@ -92,8 +93,8 @@ inline double hopper_estimate(const GemmConfig& config, const plan::MatmulProble
 
 inline plan::Plan hopper_plan(const std::vector<GemmInstance>& instances, const plan::MatmulProblem& problem,
                               runtime::Backend& backend) {
-  const Operand a(problem.a);
-  const Operand b(problem.b.transposed());
+  const MovableOperand a(problem.a);
+  const MovableOperand b(problem.b.transposed());
   const auto launch = launcher_of(instances, problem.a.dtype, a.order(), b.order());
   return {a.workspace_bytes() + b.workspace_bytes(), [a, b, problem, launch, &backend](std::byte* workspace) {
             std::vector<Launch> launches;
@@ -108,17 +109,18 @@ inline plan::Plan hopper_plan(const std::vector<GemmInstance>& instances, const 
 /// A row of the catalogue: one tile shape, with an instance for each type and each pair of orders.
 inline plan::Candidate<plan::MatmulProblem> hopper_candidate(std::string name, GemmConfig config,
                                                              std::vector<GemmInstance> instances) {
-  return {.name = std::move(name),
-          .target = Target::sm90,
-          .refusal = [](const auto& problem, const DeviceInfo& /*device*/) { return hopper_refusal(problem); },
-          .estimate =
-              [config](const auto& problem, const DeviceInfo& device) {
-                return hopper_estimate(config, with_output_in_rows(problem), device);
-              },
-          .plan =
-              [instances = std::move(instances)](const auto& problem, runtime::Backend& backend) {
-                return hopper_plan(instances, with_output_in_rows(problem), backend);
-              }};
+  return entry_by_entry(
+      {.name = std::move(name),
+       .target = Target::sm90,
+       .refusal = [](const auto& problem, const DeviceInfo& /*device*/) { return hopper_refusal(problem); },
+       .estimate =
+           [config](const auto& problem, const DeviceInfo& device) {
+             return hopper_estimate(config, with_output_in_rows(problem), device);
+           },
+       .plan =
+           [instances = std::move(instances)](const auto& problem, runtime::Backend& backend) {
+             return hopper_plan(instances, with_output_in_rows(problem), backend);
+           }});
 }
 
 }  // namespace TEGULA_TARGET

@@ -8,6 +8,7 @@
 
 #include "plan/matmul_problem.hpp"
 #include "plan/planner.hpp"
+#include "tegula/gemm/linear_output.hpp"
 #include "tegula/tile.hpp"
 
 namespace tegula::kernels {
@@ -48,8 +49,10 @@ template <class Output, class T, class... More>
 Output linear_output(const plan::MatmulProblem& problem, More... more) {
   const auto alpha = static_cast<SumOf<T>>(problem.alpha);
   const auto beta = static_cast<SumOf<T>>(problem.beta);
-  if (problem.out.dtype == dtype_of<T>) return Output(view_of<T>(problem.out), alpha, beta, more...);
-  return Output(view_of<SumOf<T>>(problem.out), alpha, beta, more...);
+  const auto into = [&]<class Out>(Out /*type*/) {
+    return Output(OutputViews<Out>{view_of<Out>(problem.out), view_of<const Out>(problem.bias)}, alpha, beta, more...);
+  };
+  return problem.out.dtype == dtype_of<T> ? into(T{}) : into(SumOf<T>{});
 }
 
 /// The main loops count rows, columns and k in 32 bits, as the copy engine does.
@@ -58,6 +61,21 @@ inline std::optional<std::string> too_long(const plan::MatmulProblem& problem) {
   const std::int64_t longest = std::max({problem.m(), problem.n(), problem.k()});
   if (longest <= limit) return std::nullopt;
   return detail::concat("m, n and k must be at most ", limit, ", and one is ", longest);
+}
+
+/// Lets a candidate for single products take a batch, with launches for each entry.
+inline plan::Candidate<plan::MatmulProblem> entry_by_entry(plan::Candidate<plan::MatmulProblem> candidate) {
+  candidate.estimate = [one = candidate.estimate](const plan::MatmulProblem& problem, const DeviceInfo& device) {
+    return static_cast<double>(problem.batch.size()) * one(problem, device);
+  };
+  candidate.plan = [one = candidate.plan](const plan::MatmulProblem& problem, runtime::Backend& backend) {
+    if (problem.batch.rank == 0) return one(problem, backend);
+    std::vector<plan::Plan> entries;
+    entries.reserve(problem.batch.size());
+    for (std::int64_t i = 0; i < problem.batch.size(); ++i) entries.push_back(one(problem.entry(i), backend));
+    return plan::in_sequence(std::move(entries));
+  };
+  return candidate;
 }
 
 }  // namespace TEGULA_TARGET

@@ -6,6 +6,8 @@
 #include "tegula/gemm/linear_output.hpp"
 
 #if !TEGULA_ON_GPU
+#include <limits>
+
 #include "kernels/gemm/catalogue.hpp"
 #include "kernels/gemm/instances.hpp"
 #endif
@@ -13,11 +15,14 @@
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
-/// Two blocks of three stages fit in Ada's 100 KB of shared memory.
-constexpr PyramidConfig halves{.rows = 128, .cols = 128, .depth = 32, .stages = 3, .warp_rows = 64, .warp_cols = 64};
+/// 64 of k are whole lines of the cache, and three stages of them just fit in Ada's shared memory. An H100 holds two
+/// blocks.
+constexpr PyramidConfig halves{.rows = 128, .cols = 128, .depth = 64, .stages = 3, .warp_rows = 64, .warp_cols = 64};
 
-/// A 32×32 sum of doubles and its operands are as many registers as a 64×64 one of floats.
-constexpr PyramidConfig wholes{.rows = 64, .cols = 64, .depth = 16, .stages = 3, .warp_rows = 32, .warp_cols = 32};
+constexpr PyramidConfig floats{.rows = 64, .cols = 64, .depth = 16, .stages = 3, .warp_rows = 32, .warp_cols = 32};
+
+/// With a 32×32 sum, two slices of doubles would not fit in the registers.
+constexpr PyramidConfig doubles{.rows = 64, .cols = 64, .depth = 16, .stages = 3, .warp_rows = 16, .warp_cols = 32};
 
 template <class T, PyramidConfig config>
 using LinearPyramid = PyramidGemm<T, config, LinearOutput<T>>;
@@ -26,8 +31,8 @@ using LinearPyramid = PyramidGemm<T, config, LinearOutput<T>>;
   TEGULA_IN_EVERY_ORDER(X, pyramid_128x128_bf16, LinearPyramid, bf16, halves) \
   TEGULA_IN_EVERY_ORDER(X, pyramid_128x128_fp16, LinearPyramid, fp16, halves)
 #define TEGULA_WHOLES(X)                                                     \
-  TEGULA_IN_EVERY_ORDER(X, pyramid_64x64_fp32, LinearPyramid, float, wholes) \
-  TEGULA_IN_EVERY_ORDER(X, pyramid_64x64_fp64, LinearPyramid, double, wholes)
+  TEGULA_IN_EVERY_ORDER(X, pyramid_64x64_fp32, LinearPyramid, float, floats) \
+  TEGULA_IN_EVERY_ORDER(X, pyramid_64x64_fp64, LinearPyramid, double, doubles)
 
 TEGULA_HALVES(TEGULA_DEFINE)
 TEGULA_WHOLES(TEGULA_DEFINE)
@@ -40,23 +45,30 @@ constexpr GemmInstance pyramid_instance() {
   using T = typename Gemm::ATile::Element;
   const auto launch = [](const plan::MatmulProblem& problem, runtime::Backend& /*backend*/) {
     const typename Gemm::Arguments arguments{view_of<const T>(problem.a), view_of<const T>(problem.b.transposed()),
-                                             linear_output<LinearOutput<T>, T>(problem)};
+                                             linear_output<LinearOutput<T>, T>(problem), problem.batch};
     return Launch(kernel, arguments.grid(), arguments);
   };
   return {dtype_of<T>, Gemm::ATile::order, Gemm::BTile::order, launch};
 }
 
-/// `products_a_second` is a guess for one multiprocessor, which only has to rank the kernels.
+/// `products_a_second` is for one of an H100's multiprocessors, and only has to rank the kernels.
 plan::Candidate<plan::MatmulProblem> pyramid_candidate(std::string name, PyramidConfig config, double products_a_second,
                                                        const std::vector<GemmInstance>& instances) {
-  const auto refusal = [one = instances.front().dtype, other = instances.back().dtype](const auto& problem,
-                                                                                       const DeviceInfo& /*device*/) {
-    if (problem.a.dtype == one || problem.a.dtype == other) return too_long(problem);
-    return std::optional(detail::concat("it takes ", one, " or ", other, ", not ", problem.a.dtype));
+  const auto blocks = [=](const plan::MatmulProblem& problem) {
+    const auto [m, n] =
+        problem.out.runs_along_rows() ? std::pair(problem.m(), problem.n()) : std::pair(problem.n(), problem.m());
+    return problem.batch.size() * ceil_div(m, config.rows) * ceil_div(n, config.cols);
+  };
+  const auto refusal = [=, one = instances.front().dtype, other = instances.back().dtype](
+                           const auto& problem, const DeviceInfo& /*device*/) -> std::optional<std::string> {
+    if (problem.a.dtype != one && problem.a.dtype != other)
+      return detail::concat("it takes ", one, " or ", other, ", not ", problem.a.dtype);
+    if (blocks(problem) > std::numeric_limits<int>::max())
+      return detail::concat("a launch has fewer than 2^31 blocks, and this would take ", blocks(problem));
+    return too_long(problem);
   };
   const auto estimate = [=](const auto& problem, const DeviceInfo& device) {
-    const std::int64_t waves =
-        ceil_div(ceil_div(problem.m(), config.rows) * ceil_div(problem.n(), config.cols), device.processors);
+    const std::int64_t waves = ceil_div(blocks(problem), device.processors);
     const auto depth = static_cast<double>(round_up(problem.k(), config.depth));
     return 3e-6 + static_cast<double>(waves) * config.rows * config.cols * depth / products_a_second;
   };
@@ -77,8 +89,8 @@ plan::Candidate<plan::MatmulProblem> pyramid_candidate(std::string name, Pyramid
 #define TEGULA_LIST(name, ...) pyramid_instance<__VA_ARGS__, name>(),
 
 plan::Catalogue<plan::MatmulProblem> pyramid_candidates() {
-  return {pyramid_candidate("pyramid_128x128", halves, 5e11, {TEGULA_HALVES(TEGULA_LIST)}),
-          pyramid_candidate("pyramid_64x64", wholes, 5e10, {TEGULA_WHOLES(TEGULA_LIST)})};
+  return {pyramid_candidate("pyramid_128x128", halves, 1.3e12, {TEGULA_HALVES(TEGULA_LIST)}),
+          pyramid_candidate("pyramid_64x64", floats, 5e10, {TEGULA_WHOLES(TEGULA_LIST)})};
 }
 #endif
 

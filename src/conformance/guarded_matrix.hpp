@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <iosfwd>
+#include <optional>
 #include <random>
 #include <vector>
 
 #include "tegula/layout/order.hpp"
 #include "tegula/tegula.hpp"
 
-namespace tegula::test {
+namespace tegula::conformance {
 
 /// How a matrix lies in its buffer.
 struct Placement {
@@ -18,15 +19,17 @@ struct Placement {
   int step = 1;          ///< along a line; negative runs backwards
   int line_step = 1;     ///< from line to line; 0 repeats one line, and negative runs backwards
   bool aligned = false;  ///< lines are padded further, to a multiple of 8 elements
+  int entry_step = 1;    ///< from one matrix of a batch to the next, as `line_step`; `offset` lies between them too
 };
 
 std::ostream& operator<<(std::ostream& stream, const Placement& placement);
 
-/// A matrix on a device, in a buffer whose every other element is NaN. Whatever reads past its edges, or fails to write
-/// it, gets NaN; whatever writes past them is found by `download`.
+/// A matrix or a batch of them on a device, in a buffer whose every other element is NaN. Whatever reads past its
+/// edges, or fails to write it, gets NaN; whatever writes past them is found by `download`.
 class GuardedMatrix {
  public:
-  GuardedMatrix(DType dtype, std::int64_t rows, std::int64_t cols, const Placement& placement, Device device);
+  GuardedMatrix(DType dtype, std::int64_t rows, std::int64_t cols, const Placement& placement, Device device,
+                std::optional<std::int64_t> batch = {});
 
   /// Normal random numbers, rounded to the type.
   void randomise(std::mt19937_64& random);
@@ -36,19 +39,25 @@ class GuardedMatrix {
   [[nodiscard]] bool download();
 
   [[nodiscard]] const MutableTensorView& view() const { return view_; }
-  [[nodiscard]] double operator()(std::int64_t row, std::int64_t col) const { return values_[index(row, col)]; }
+  [[nodiscard]] double operator()(std::int64_t row, std::int64_t col, std::int64_t entry = 0) const {
+    return values_[index(row, col, entry)];
+  }
 
  private:
-  [[nodiscard]] std::size_t index(std::int64_t row, std::int64_t col) const {
-    return first_ + row * view_.strides[0] + col * view_.strides[1];
+  [[nodiscard]] std::size_t index(std::int64_t row, std::int64_t col, std::int64_t entry) const {
+    return first_ + entry * strides_[0] + row * strides_[1] + col * strides_[2];
   }
+  template <class Visitor>
+  void each_index(const Visitor& visit) const;
   MutableTensorView values_view() { return {values_.data(), DType::float64, {std::ssize(values_)}}; }
   void upload();
 
   MutableTensorView view_;
+  Extents shape_;  ///< always with the batch's axis
+  Extents strides_;
   std::int64_t first_ = 0;
   std::vector<double> values_;  ///< the whole buffer
   Tensor buffer_;
 };
 
-}  // namespace tegula::test
+}  // namespace tegula::conformance

@@ -1,0 +1,26 @@
+// The products that every device must get right. The tests run them all, and `tegula check` some of each subject.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "conformance/product.hpp"
+
+namespace tegula::conformance {
+
+inline constexpr Placement by_rows{};
+inline constexpr Placement by_columns{.order = Order::col_major};
+inline constexpr Placement padded_rows{.padding = 1, .aligned = true};
+inline constexpr Placement padded_columns{.order = Order::col_major, .padding = 1, .aligned = true};
+/// The usual bias.
+inline constexpr Placement one_row{.line_step = 0, .entry_step = 0};
+
+struct Subject {
+  std::string name;
+  std::vector<ProductCase> cases;
+};
+
+/// They are small enough for the simulator. The last subject is seeded random cases.
+std::vector<Subject> matmul_subjects(int random_cases);
+
+}  // namespace tegula::conformance
