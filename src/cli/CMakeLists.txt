@@ -1,5 +1,7 @@
 add_executable(tegula_cli
   arguments.cpp
+  check.cpp
+  child.cpp
   json_report.cpp
   main.cpp
   matmul.cpp
@@ -8,4 +10,4 @@ add_executable(tegula_cli
 set_target_properties(tegula_cli PROPERTIES OUTPUT_NAME tegula)
 # Only headers of the dependencies are used, so the program runs on a machine that has none of them.
 target_link_libraries(tegula_cli
-  PRIVATE tegula_io tegula_internal CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt-header-only)
+  PRIVATE tegula_io tegula_conformance CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt-header-only)

@@ -1,6 +1,7 @@
 #include "cli/arguments.hpp"
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <functional>
 
 #include "io/messages.hpp"
@@ -67,6 +68,24 @@ CLI::App* add_devices(CLI::App& program, DevicesRequest& request) {
   return &command;
 }
 
+double parse_time_limit(const std::string& text) {
+  constexpr double day = 86400;
+  double seconds = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (error == std::errc{} && end == text.data() + text.size() && seconds > 0 && seconds <= day) return seconds;
+  detail::fail(Error::Kind::value, io::excerpt(text), " is no number of seconds above 0 and up to ", day);
+}
+
+CLI::App* add_check(CLI::App& program, CheckRequest& request) {
+  CLI::App& command = *program.add_subcommand("check", "Test every kernel of a device against a higher precision");
+  command.footer(exit_statuses);
+  add_parsed(command, "--device", "DEVICE", request.device, Device::parse,
+             "cpu, cuda:N or sim:TARGET (default: a GPU that has kernels, else the CPU)");
+  add_parsed(command, "--time-limit", "SECONDS", request.time_limit, parse_time_limit,
+             "Past this the check fails (default: 120)");
+  return &command;
+}
+
 }  // namespace
 
 Arguments parse_arguments(int argc, const char* const* argv) {
@@ -77,10 +96,13 @@ Arguments parse_arguments(int argc, const char* const* argv) {
 
   MatmulRequest matmul;
   DevicesRequest devices;
+  CheckRequest check;
   bool json = false;
   CLI::App* matmul_command = add_matmul(program, matmul);
   CLI::App* devices_command = add_devices(program, devices);
-  for (CLI::App* command : {matmul_command, devices_command}) command->add_flag("--json", json, "Print JSON");
+  CLI::App* check_command = add_check(program, check);
+  for (CLI::App* command : {matmul_command, devices_command, check_command})
+    command->add_flag("--json", json, "Print JSON");
 
   const auto usage_error = [&](std::string_view why) {
     const auto commands = program.get_subcommands();
@@ -97,7 +119,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     throw usage_error(error.what());
   }
   if (devices_command->parsed()) return {devices, json};
-  if (!matmul_command->parsed()) throw usage_error("name a command, matmul or devices");
+  if (check_command->parsed()) return {check, json};
+  if (!matmul_command->parsed()) throw usage_error("name a command: matmul, devices or check");
   if (!matmul.output && !matmul.check && !matmul.explain) throw usage_error("name the output with -o FILE");
   return {matmul, json};
 }

@@ -26,13 +26,18 @@ struct DevicesRequest {
   std::optional<Device> device;
 };
 
+struct CheckRequest {
+  std::optional<Device> device;
+  double time_limit = 120;  ///< seconds
+};
+
 /// The answer to --help or --version.
 struct Message {
   std::string text;
 };
 
 struct Arguments {
-  std::variant<Message, MatmulRequest, DevicesRequest> request;
+  std::variant<Message, MatmulRequest, DevicesRequest, CheckRequest> request;
   bool json = false;
 };
 

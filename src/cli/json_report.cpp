@@ -47,6 +47,17 @@ std::string as_json(const MatmulReport& report) {
   return dump(json);
 }
 
+std::string as_json(const CheckReport& report) {
+  Json subjects = Json::array();
+  for (const auto& [name, cases, fault] : report.subjects) {
+    subjects.push_back({{"name", name}, {"cases", cases}, {"fault", fault ? Json(*fault) : Json()}});
+  }
+  return dump({{"device", report.device},
+               {"device_name", report.device_name},
+               {"passed", report.passed()},
+               {"subjects", subjects}});
+}
+
 std::string as_json(const std::vector<DeviceInfo>& devices) {
   Json list = Json::array();
   for (const DeviceInfo& info : devices) {

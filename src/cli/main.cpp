@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "cli/arguments.hpp"
+#include "cli/check.hpp"
 #include "cli/matmul.hpp"
 #include "cli/report.hpp"
 #include "runtime/backend.hpp"
@@ -42,6 +43,14 @@ Status run(const MatmulRequest& request, bool json) {
   if (!report.accuracy || report.accuracy->within_bound()) return success;
   tell(detail::concat("the check failed: an error of ", report.plan.kernel, " is ", report.accuracy->share_of_bound,
                       " times its bound"));
+  return failed_check;
+}
+
+Status run(const CheckRequest& request, bool json) {
+  const CheckReport report = run_check(request);
+  print(json ? as_json(report) : as_text(report));
+  if (report.passed()) return success;
+  tell("the check failed");
   return failed_check;
 }
 

@@ -4,14 +4,17 @@
 #include <string>
 #include <vector>
 
+#include "cli/check.hpp"
 #include "cli/matmul.hpp"
 
 namespace tegula::cli {
 
 std::string as_text(const MatmulReport& report);
+std::string as_text(const CheckReport& report);
 std::string as_text(const std::vector<DeviceInfo>& devices);
 
 std::string as_json(const MatmulReport& report);
+std::string as_json(const CheckReport& report);
 std::string as_json(const std::vector<DeviceInfo>& devices);
 
 }  // namespace tegula::cli

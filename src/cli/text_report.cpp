@@ -53,6 +53,15 @@ std::string as_text(const MatmulReport& report) {
   return text;
 }
 
+std::string as_text(const CheckReport& report) {
+  std::string text = fmt::format("device  {}, {}\n", report.device, report.device_name);
+  for (const auto& [name, cases, fault] : report.subjects) {
+    text +=
+        fmt::format("{:<8}{}: {}\n", fault ? "FAILED" : "passed", name, fault.value_or(io::count_of(cases, "case")));
+  }
+  return text;
+}
+
 std::string as_text(const std::vector<DeviceInfo>& devices) {
   std::string text;
   for (const DeviceInfo& info : devices) {

@@ -1,0 +1,86 @@
+#include "cli/check.hpp"
+
+#include <algorithm>
+
+#include "cli/child.hpp"
+#include "conformance/matmul_cases.hpp"
+#include "io/messages.hpp"
+#include "runtime/backend.hpp"
+
+namespace tegula::cli {
+namespace {
+
+/// The first letter of each of the child's lines.
+enum Tag : char { device = 'd', device_name = 'n', subject = 's', product = 'p', fault = 'f', refusal = 'r' };
+
+Device best_device() {
+  const std::vector<DeviceInfo> found = devices();
+  return std::ranges::find_if(found, [](const DeviceInfo& info) { return info.target != Target::other; })->device;
+}
+
+void check(const CheckRequest& request, const LineSink& send) {
+  const auto say = [&](Tag tag, const auto& what) {
+    send(static_cast<char>(tag) + io::printable(detail::concat(what)));
+  };
+  Device device;
+  try {
+    device = request.device ? *request.device : best_device();
+    say(Tag::device, device);
+    say(Tag::device_name, runtime::backend_of(device).info().name);
+    conformance::kernels_for(DType::bfloat16, device);
+  } catch (const std::exception& error) {
+    return say(Tag::refusal, error.what());
+  }
+
+  const std::size_t most = device.kind() == Device::Kind::sim ? 2 : 16;
+  for (const auto& [name, cases] : conformance::matmul_subjects(static_cast<int>(most))) {
+    say(Tag::subject, "matmul: " + name);
+    const std::size_t count = std::min(most, cases.size());
+    conformance::Fault fault;
+    for (std::size_t i = 0; i < count && !fault; ++i) {
+      const conformance::ProductCase& product = cases[i * cases.size() / count];
+      say(Tag::product, product);
+      try {
+        fault = conformance::fault_of_any_kernel(product, device);
+      } catch (const std::exception& error) {
+        fault = detail::concat(error.what(), ", for ", product);
+      }
+    }
+    if (fault) say(Tag::fault, *fault);
+  }
+}
+
+}  // namespace
+
+bool CheckReport::passed() const {
+  return std::ranges::none_of(subjects, [](const Subject& one) { return one.fault.has_value(); });
+}
+
+CheckReport run_check(const CheckRequest& request) {
+  CheckReport report;
+  std::string last_product;
+  const auto hear = [&](const std::string& line) {
+    const std::string text = line.substr(1);
+    switch (static_cast<Tag>(line[0])) {
+      case Tag::device: report.device = text; break;
+      case Tag::device_name: report.device_name = text; break;
+      case Tag::subject: report.subjects.push_back({text}); break;
+      case Tag::product:
+        last_product = ", at " + text;
+        ++report.subjects.back().cases;
+        break;
+      case Tag::fault: report.subjects.back().fault = text; break;
+      case Tag::refusal: throw Error(Error::Kind::device, text);
+    }
+  };
+  const auto ending = run_in_child([&](const LineSink& send) { check(request, send); }, hear,
+                                   std::chrono::duration<double>(request.time_limit));
+  if (ending) {
+    if (report.subjects.empty()) report.subjects.push_back({"opening the device"});
+    auto& fault = report.subjects.back().fault;
+    if (!fault) fault = "the check " + *ending + last_product;
+  }
+  return report;
+}
+
+}  // namespace tegula::cli
