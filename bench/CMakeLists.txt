@@ -9,6 +9,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 # All but the peers and the program, for the tests too.
 add_library(tegula_bench_method STATIC matmul_suites.cpp method.cpp product.cpp report.cpp suite.cpp)
 target_include_directories(tegula_bench_method PUBLIC .)
+tegula_add_kernels(tegula_bench_method SOURCES ladder.cu)
 target_link_libraries(tegula_bench_method PUBLIC tegula_internal PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 add_executable(tegula-bench main.cpp cpu_platform.cpp)

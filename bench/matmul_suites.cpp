@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "ladder.hpp"
 #include "product.hpp"
 #include "suite.hpp"
 
@@ -15,24 +16,46 @@ std::string label_of(const ProductShape& shape) {
   return label;
 }
 
-Match prepare(const ProductShape& shape, Platform& platform, Device device) {
-  const auto product = std::make_shared<Product>(shape, device);
-  const MatmulOptions options{.stream = platform.stream()};
-  const Contender ours{explain_matmul(product->a(), product->b(), product->out(), options).kernel,
-                       [=] { matmul(product->a(), product->b(), product->out(), options); }};
-  if (!product->is_right(ours, platform.stream()))
-    throw WrongResult(label_of(shape) + ": the result of " + ours.name + " is wrong");
-  const auto peer = product->best_of_peer(platform);
-  if (!peer) throw WrongResult(label_of(shape) + ": every result of the peer is wrong");
-  return {ours, *peer, 2.0 * static_cast<double>(shape.m * shape.n * shape.k)};
+/// Our way to do a product, on a stream.
+using Way = std::function<Contender(const std::shared_ptr<Product>&, Stream)>;
+
+Way by_library(const std::string& kernel) {
+  return [=](const std::shared_ptr<Product>& product, Stream stream) {
+    const MatmulOptions options{.kernel = kernel, .stream = stream};
+    return Contender{explain_matmul(product->a(), product->b(), product->out(), options).kernel,
+                     [=] { matmul(product->a(), product->b(), product->out(), options); }};
+  };
 }
 
-std::vector<Case> cases(std::initializer_list<ProductShape> shapes) {
+Way by_example(Rung rung) {
+  return [=](const std::shared_ptr<Product>& product, Stream stream) {
+    const Launch made = rung.launch(product->a(), product->b().transposed(), product->out());
+    return Contender{std::string(rung.name), [=] { launch(made, product->a().device, stream); }};
+  };
+}
+
+Case case_of(const std::string& label, const ProductShape& shape, const Way& way) {
+  return {label, [=](Platform& platform, Device device) {
+            const auto product = std::make_shared<Product>(shape, device);
+            const Contender ours = way(product, platform.stream());
+            if (!product->is_right(ours, platform.stream()))
+              throw WrongResult(label + ": the result of " + ours.name + " is wrong");
+            const auto peer = product->best_of_peer(platform);
+            if (!peer) throw WrongResult(label + ": every result of the peer is wrong");
+            return Match{ours, *peer, 2.0 * static_cast<double>(shape.m * shape.n * shape.k)};
+          }};
+}
+
+std::vector<Case> cases(std::initializer_list<ProductShape> shapes, const std::string& kernel = {}) {
   std::vector<Case> all;
-  for (const ProductShape& shape : shapes) {
-    all.push_back(
-        {label_of(shape), [shape](Platform& platform, Device device) { return prepare(shape, platform, device); }});
-  }
+  for (const ProductShape& shape : shapes) all.push_back(case_of(label_of(shape), shape, by_library(kernel)));
+  return all;
+}
+
+std::vector<Case> ladder_cases() {
+  constexpr ProductShape shape{.m = 4096, .n = 4096, .k = 4096, .dtype = DType::float16, .out_dtype = DType::float32};
+  std::vector<Case> all;
+  for (const Rung& rung : ladder()) all.push_back(case_of(std::string(rung.name), shape, by_example(rung)));
   return all;
 }
 
@@ -65,6 +88,9 @@ std::vector<Suite> matmul_suites() {
               {256, 256, 65536}})},
       {"unaligned", "sizes that are no multiple of 8", gpu,
        cases({cube(4097), {8192, 50257, 768}, {2048, 2048, 4099}})},
+      {"pyramid", "the portable kernel, forced, at 4096 cubed", gpu,
+       cases({cube(4096, float16), cube(4096, float16, row_major, row_major)}, "pyramid_128x128")},
+      {"ladder", "the examples' products: 4096 cubed, f16 to f32", gpu, ladder_cases()},
       {"cpu", "float32 and float64 on the processor", Device::Kind::cpu,
        cases({cube(2048, float32), cube(2048, float64)})},
   };

@@ -5,13 +5,11 @@
 
 #if TEGULA_ON_GPU
 #include <mma.h>
-#else
-#include "host.hpp"
 #endif
 
 using namespace tegula;
 
-struct Product {
+struct WmmaProduct {
   static constexpr int tile = 64;
   static constexpr int depth = 32;
   static constexpr int threads = 128;
@@ -65,15 +63,18 @@ struct Product {
   }
 };
 
-TEGULA_KERNEL(product, Product);
+TEGULA_KERNEL(wmma_product, WmmaProduct);
 
-#if !TEGULA_ON_GPU
+#if !TEGULA_ON_GPU && !defined(WITHOUT_MAIN)
+#include "host.hpp"
+
 int main(int argc, char** argv) {
   if (argc < 2 || !std::string_view(argv[1]).starts_with("cuda")) {
     std::cout << "skipped: the simulator runs tiles, not plain CUDA\n";
     return example::skipped;
   }
-  return example::run(argc, argv,
-                      [](Device device) { return example::product_is_right<Product>(product, device, 192, 128, 160); });
+  return example::run(argc, argv, [](Device device) {
+    return example::product_is_right<WmmaProduct>(wmma_product, device, 192, 128, 160);
+  });
 }
 #endif

@@ -4,7 +4,7 @@
 
 using namespace tegula;
 
-struct Product {
+struct TileProduct {
   static constexpr int tile = 64;
   static constexpr int depth = 32;
   using Block = Warps<4>;
@@ -38,13 +38,14 @@ struct Product {
   }
 };
 
-TEGULA_KERNEL(product, Product);
+TEGULA_KERNEL(tile_product, TileProduct);
 
-#if !TEGULA_ON_GPU
+#if !TEGULA_ON_GPU && !defined(WITHOUT_MAIN)
 #include "host.hpp"
 
 int main(int argc, char** argv) {
-  return example::run(argc, argv,
-                      [](Device device) { return example::product_is_right<Product>(product, device, 130, 100, 77); });
+  return example::run(argc, argv, [](Device device) {
+    return example::product_is_right<TileProduct>(tile_product, device, 130, 100, 77);
+  });
 }
 #endif
