@@ -18,7 +18,8 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 export PATH := $(PATH):/usr/local/cuda/bin:$(TEGULA_VENV)/cuda/bin
 
 python := "$(TEGULA_VENV)/bin/python"
-configure := cmake --preset dev -DTEGULA_CUDA=$(TEGULA_CUDA) -DTEGULA_WERROR=$(TEGULA_WERROR)
+configure := cmake --preset dev -DTEGULA_CUDA=$(TEGULA_CUDA) -DTEGULA_WERROR=$(TEGULA_WERROR) -DPython_EXECUTABLE=$(python)
+package := build/dev/site/tegula
 with_openblas := TEGULA_OPENBLAS="$$(find "$(TEGULA_VENV)" -name libscipy_openblas.so)"
 
 .PHONY: run test test-quick sanitize bench lint format nvcc
@@ -33,16 +34,19 @@ test:
 	$(configure)
 	cmake --build --preset dev
 	$(with_openblas) ctest --preset dev
-	$(with_openblas) TEGULA_PROGRAM="$(CURDIR)/build/dev/bin/tegula" $(python) -m pytest
+	rm -rf $(package)
+	cmake --install build/dev --prefix $(package) > /dev/null
+	cmake --install build/dev --prefix $(package) --component python > /dev/null
+	$(with_openblas) TEGULA_PROGRAM="$(CURDIR)/build/dev/bin/tegula" PYTHONPATH="$(CURDIR)/build/dev/site" $(python) -m pytest
 
 test-quick:
-	@scripts/setup.sh test
+	@scripts/setup.sh test-quick
 	$(configure)
 	cmake --build --preset dev --target tegula-tests
 	$(with_openblas) build/dev/bin/tegula-tests --gtest_brief=1
 
 sanitize:
-	@scripts/setup.sh test
+	@scripts/setup.sh test-quick
 	cmake --preset sanitized
 	cmake --build --preset sanitized
 	ctest --preset sanitized --parallel $(CMAKE_BUILD_PARALLEL_LEVEL)

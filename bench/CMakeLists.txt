@@ -1,3 +1,6 @@
+add_library(tegula-repeat MODULE repeat.cpp)
+target_link_libraries(tegula-repeat PRIVATE tegula)
+
 if(NOT TARGET tegula_io)
   message(STATUS "tegula: tegula-bench is left out with the command line, whose packages it needs")
   return()

@@ -5,12 +5,16 @@ include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tegula)
 
 # Before version 1, a minor release may change the interface.
-set_target_properties(tegula PROPERTIES
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(tegula PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(SKBUILD)
+  # A wheel holds no links, so each other name of the library would be a copy.
+  set(other_names NAMELINK_SKIP)
+else()
+  set_target_properties(tegula PROPERTIES VERSION ${PROJECT_VERSION})
+endif()
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/tegulaConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 
-install(TARGETS tegula EXPORT tegula INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS tegula EXPORT tegula LIBRARY ${other_names} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tegula TYPE INCLUDE)
 install(EXPORT tegula NAMESPACE tegula:: FILE tegulaTargets.cmake DESTINATION ${package_folder})
 install(FILES cmake/tegulaConfig.cmake cmake/TegulaKernels.cmake cmake/CompileKernel.cmake

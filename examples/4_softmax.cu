@@ -11,7 +11,8 @@ struct Softmax {
   static constexpr int threads = Warp::threads;
 
   struct Arguments {
-    GlobalView<float> x, out;
+    GlobalView<const float> x;
+    GlobalView<float> out;
   };
   struct Shared {};
 
@@ -51,7 +52,18 @@ struct Softmax {
 TEGULA_KERNEL(softmax, Softmax);
 
 #if !TEGULA_ON_GPU
+#include <tegula/export.hpp>
+
 #include "host.hpp"
+
+Launch softmax_of_rows(GlobalView<const float> x, GlobalView<float> out) {
+  if (x.rows != out.rows || x.cols != out.cols)
+    throw Error(Error::Kind::value, "softmax: x and out must have one shape");
+  return {softmax, {static_cast<unsigned>(ceil_div(x.rows, Softmax::Tile::rows))}, Softmax::Arguments{x, out}};
+}
+
+// For test_softmax.py.
+TEGULA_EXPORT(softmax_of_rows);
 
 int main(int argc, char** argv) {
   return example::run(argc, argv, [](Device device) {
@@ -59,7 +71,7 @@ int main(int argc, char** argv) {
     constexpr int cols = 150;
     example::Matrix<float> x(rows, cols, device, 1);
     example::Matrix<float> out(rows, cols, device, 2);
-    launch({softmax, {ceil_div(rows, Softmax::Tile::rows)}, Softmax::Arguments{x.view(), out.view()}}, device);
+    launch(softmax_of_rows(x.const_view(), out.view()), device);
     out.fetch();
     for (int row = 0; row < rows; ++row) {
       double total = 0;

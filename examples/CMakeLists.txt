@@ -18,3 +18,8 @@ foreach(example IN ITEMS 1_wmma 2_tiles 3_double_buffered 4_softmax)
     set_tests_properties(${example}@${device} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endforeach()
+
+# The same file as a library, which test_softmax.py loads.
+add_library(softmax MODULE)
+target_link_libraries(softmax PRIVATE tegula::tegula)
+tegula_add_kernels(softmax SOURCES 4_softmax.cu)

@@ -30,6 +30,9 @@ class Matrix {
 
   void fetch() { tegula::copy(there_.view(), {here_.data(), tegula::DType::float64, {rows_, cols_}}); }
   tegula::GlobalView<T> view() { return {static_cast<T*>(there_.view().data), rows_, cols_, cols_, 1}; }
+  [[nodiscard]] tegula::GlobalView<const T> const_view() const {
+    return {static_cast<const T*>(there_.view().data), rows_, cols_, cols_, 1};
+  }
   double operator()(std::int64_t row, std::int64_t col) const { return here_[row * cols_ + col]; }
 
  private:

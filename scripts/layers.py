@@ -18,6 +18,7 @@ LAYERS = (
     ("include/tegula/tile.hpp",),
     ("include/tegula/gemm/",),
     ("include/tegula/launch.hpp",),
+    ("include/tegula/export.hpp",),
     ("src/runtime/",),
     ("src/model/",),
     ("src/plan/",),

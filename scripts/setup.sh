@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Installs what the named jobs need and this machine lacks: Debian's packages, and Python's in a virtual environment.
 #
-# usage: scripts/setup.sh {run|test|bench|lint|nvcc}...
+# usage: scripts/setup.sh {run|test|test-quick|bench|lint|nvcc}...
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${TEGULA_VENV:-$root/build/venv}
 
 program_packages="g++ cmake ninja-build libboost-context-dev libcli11-dev libfast-float-dev libfmt-dev nlohmann-json3-dev"
-test_packages="libgmock-dev libgtest-dev libmpfr-dev"
+test_packages="libgmock-dev libgtest-dev libmpfr-dev python3-dev git"
 
 say() { echo "setup: $*"; }
 fail() { say "$@" >&2; exit 1; }
@@ -20,6 +20,8 @@ is_present() {
     g++) have "${CXX:-c++}" ;;
     cmake) have cmake ;;
     ninja-build) have ninja ;;
+    python3-dev) python3 -c 'import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' 2> /dev/null ;;
+    git) have git ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2> /dev/null ;;
     *) [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2> /dev/null) == installed ]] ;;
   esac
@@ -58,17 +60,18 @@ install_python_packages() {
   cp "$list" "$installed"
 }
 
-(($# > 0)) || fail "name a job: run, test, bench, lint or nvcc"
+(($# > 0)) || fail "name a job: run, test, test-quick, bench, lint or nvcc"
 packages=""
 lists=""
 for job in "$@"; do
   case $job in
     run) packages+=" $program_packages" ;;
     bench) packages+=" $program_packages python3-venv" lists+=" bench" ;;
-    test) packages+=" $program_packages $test_packages python3-venv" lists+=" test bench" ;;
-    lint) packages+=" $program_packages $test_packages python3-venv" lists+=" lint" ;;
+    test) packages+=" $program_packages $test_packages python3-venv" lists+=" test bench module" ;;
+    test-quick) packages+=" $program_packages $test_packages python3-venv" lists+=" bench module" ;;
+    lint) packages+=" $program_packages $test_packages python3-venv" lists+=" lint module" ;;
     nvcc) have nvcc || packages+=" python3-venv" lists+=" nvcc" ;;
-    *) fail "unknown job '$job'; the jobs are run, test, bench, lint and nvcc" ;;
+    *) fail "unknown job '$job'; the jobs are run, test, test-quick, bench, lint and nvcc" ;;
   esac
 done
 

@@ -4,6 +4,7 @@ add_library(tegula SHARED
   plan/matmul_problem.cpp
   plan/planner.cpp
   ops/accuracy.cpp
+  ops/loaded_kernel.cpp
   ops/matmul.cpp
   ops/matmul_arguments.cpp
   ops/staging.cpp
@@ -15,6 +16,7 @@ set_source_files_properties(ops/accuracy.cpp PROPERTIES COMPILE_OPTIONS -ffp-con
 target_compile_features(tegula PUBLIC cxx_std_20)
 target_compile_definitions(tegula PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
 target_include_directories(tegula PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_link_libraries(tegula PRIVATE ${CMAKE_DL_LIBS})
 
 find_package(OpenMP QUIET COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)

@@ -11,6 +11,7 @@
 #include "tegula/core/device.hpp"      // IWYU pragma: export
 #include "tegula/core/dtype.hpp"       // IWYU pragma: export
 #include "tegula/core/error.hpp"       // IWYU pragma: export
+#include "tegula/core/settings.hpp"    // IWYU pragma: export
 #include "tegula/core/tensor.hpp"      // IWYU pragma: export
 #include "tegula/formats/element.hpp"  // IWYU pragma: export
 

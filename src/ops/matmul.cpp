@@ -40,7 +40,7 @@ struct Choice {
         backend(&runtime::backend_of(device)),
         problem(device == tensors.a.device ? ops::matmul_problem(tensors, options)
                                            : ops::matmul_problem(as_sent(tensors, device), options)),
-        candidate(&plan::choose("matmul", catalogue(), problem, backend->info(), options.kernel)) {
+        candidate(&plan::choose("matmul", catalogue(), problem, *backend, options.kernel)) {
     backend->check_affordable(candidate->estimate(problem, backend->info()));
   }
 
@@ -78,7 +78,7 @@ Explanation explain_matmul(const TensorView& a, const TensorView& b, const Tenso
   if (!problem.is_empty()) explanation.workspace_bytes = chosen->plan(problem, *backend).workspace_bytes;
   for (const Candidate& candidate : catalogue()) {
     if (!detail::runs(info.target, candidate.target)) continue;
-    const auto refusal = candidate.refusal(problem, info);
+    const auto refusal = plan::refusal_of(candidate, problem, *backend);
     explanation.candidates.push_back(
         {candidate.name, refusal ? *refusal
                                  : detail::concat("estimated at ", std::fixed, std::setprecision(1),

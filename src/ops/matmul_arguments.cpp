@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/staging.hpp"
 #include "ops/views.hpp"
 
 namespace tegula {
@@ -131,10 +132,7 @@ Device ops::check_matmul(const MatmulTensors& tensors, const MatmulOptions& opti
   if (may_overlap(out, b)) refuse(Error::Kind::value, "out overlaps b; give it memory of its own");
   if (bias) check_bias(*bias, out);
   const Device device = options.device.value_or(a.device);
-  if (device != a.device && a.device != Device::cpu()) {
-    refuse(Error::Kind::value, "the operands are on ", a.device, " and cannot be sent to ", device,
-           "; only operands on the cpu can");
-  }
+  check_sendable("matmul", a.device, device);
   return device;
 }
 

@@ -6,6 +6,12 @@
 
 namespace tegula::ops {
 
+void check_sendable(std::string_view operation, Device home, Device device) {
+  if (device == home || home == Device::cpu()) return;
+  detail::fail(Error::Kind::value, operation, ": the operands are on ", home, " and cannot be sent to ", device,
+               "; only operands on the cpu can");
+}
+
 MutableTensorView staged_layout(const TensorView& host, Device device) {
   const std::size_t cols = host.rank() - 1;
   const bool column_major = host.rank() >= 2 && host.shape[cols - 1] > 1 && host.shape[cols] > 1 &&

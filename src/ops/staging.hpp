@@ -6,6 +6,9 @@
 
 namespace tegula::ops {
 
+/// Throws unless an operation on tensors at `home` can run on `device`.
+void check_sendable(std::string_view operation, Device home, Device device);
+
 /// How a host tensor lies once it is sent to `device`: dense, and in the order that it had, so that sending it is a
 /// plain copy where it can be. The view has no data yet; a null address is as well aligned as the real one will be.
 MutableTensorView staged_layout(const TensorView& host, Device device);

@@ -1,10 +1,11 @@
 #include "ops/views.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
-#include <vector>
+#include <span>
 
 #include "tegula/core/error.hpp"
 
@@ -20,7 +21,10 @@ struct Axis {
 struct Footprint {
   std::int64_t first = 0;
   std::int64_t element_bytes = 0;
-  std::vector<Axis> axes;
+  std::array<Axis, Extents::max_rank> storage{};
+  std::size_t rank = 0;
+
+  [[nodiscard]] std::span<const Axis> axes() const { return {storage.data(), rank}; }
 
   explicit Footprint(const TensorView& view)
       : first(reinterpret_cast<std::intptr_t>(view.data)),
@@ -29,15 +33,17 @@ struct Footprint {
       if (view.shape[axis] == 1) continue;
       const std::int64_t step = view.strides[axis] * element_bytes;
       if (step < 0) first += step * (view.shape[axis] - 1);
-      axes.push_back({view.shape[axis], std::abs(step)});
+      auto* const place =
+          std::ranges::upper_bound(storage.data(), storage.data() + rank, std::abs(step), {}, &Axis::step);
+      std::shift_right(place, storage.data() + ++rank, 1);
+      *place = {view.shape[axis], std::abs(step)};
     }
-    std::ranges::sort(axes, {}, &Axis::step);
   }
 
   /// The bytes from `first` to the end, leaving out the axes whose steps are multiples of a `period` other than 0.
   [[nodiscard]] std::int64_t span(std::int64_t period = 0) const {
     std::int64_t bytes = element_bytes;
-    for (const Axis& axis : axes) {
+    for (const Axis& axis : axes()) {
       if (period == 0 || axis.step % period != 0) bytes += axis.step * (axis.extent - 1);
     }
     return bytes;
@@ -45,15 +51,15 @@ struct Footprint {
 };
 
 bool overlaps_itself(const Footprint& view) {
-  if (!view.axes.empty() && view.axes.front().step == 0) return true;
-  if (view.axes.size() == 2) {
+  if (!view.axes().empty() && view.axes().front().step == 0) return true;
+  if (view.axes().size() == 2) {
     // The nearest two elements with one address are this many steps apart on each axis.
-    const auto [inner, outer] = std::pair(view.axes[0], view.axes[1]);
+    const auto [inner, outer] = std::pair(view.axes()[0], view.axes()[1]);
     const std::int64_t divisor = std::gcd(inner.step, outer.step);
     return outer.step / divisor < inner.extent && inner.step / divisor < outer.extent;
   }
   std::int64_t span = view.element_bytes;
-  for (const Axis& axis : view.axes) {
+  for (const Axis& axis : view.axes()) {
     if (axis.step < span) return true;
     span += axis.step * (axis.extent - 1);
   }
@@ -102,7 +108,7 @@ bool may_overlap(const TensorView& a, const TensorView& b) {
     const std::int64_t gap = ((y.first - x.first) % period + period) % period;
     return x.span(period) <= gap && gap + y.span(period) <= period;
   };
-  return std::ranges::none_of(x.axes, separates) && std::ranges::none_of(y.axes, separates);
+  return std::ranges::none_of(x.axes(), separates) && std::ranges::none_of(y.axes(), separates);
 }
 
 bool is_dense_row_major(const TensorView& view) {

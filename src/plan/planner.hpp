@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
+#include "runtime/settings.hpp"
 #include "tegula/core/error.hpp"
 #include "tegula/core/launch.hpp"
 
@@ -39,29 +40,46 @@ struct Candidate {
 template <class Problem>
 using Catalogue = std::vector<Candidate<Problem>>;
 
+/// The candidate's own refusal, or else that it would pass the limit on workspace.
+template <class Problem>
+std::optional<std::string> refusal_of(const Candidate<Problem>& candidate, const Problem& problem,
+                                      runtime::Backend& backend) {
+  if (auto own = candidate.refusal(problem, backend.info())) return own;
+  const std::size_t limit = runtime::workspace_limit();
+  if (limit == runtime::no_limit || candidate.target == Target::host || problem.is_empty()) return std::nullopt;
+  const std::size_t bytes = candidate.plan(problem, backend).workspace_bytes;
+  if (bytes <= limit) return std::nullopt;
+  return detail::concat("it needs ", bytes, " bytes of workspace, and the limit is ", limit);
+}
+
 /// The candidate named `forced`, or without a name the fastest that can do the problem. Throws if there is none.
 template <class Problem>
 const Candidate<Problem>& choose(std::string_view operation, const Catalogue<Problem>& catalogue,
-                                 const Problem& problem, const DeviceInfo& device, std::string_view forced) {
+                                 const Problem& problem, runtime::Backend& backend, std::string_view forced) {
+  const DeviceInfo& device = backend.info();
   const Candidate<Problem>* best = nullptr;
   double best_seconds = 0;
-  std::optional<std::string> first_refusal;
+  const Candidate<Problem>* first_refuser = nullptr;
+  std::string first_refusal;
   std::string names;
   for (const auto& candidate : catalogue) {
     if (!detail::runs(device.target, candidate.target)) continue;
     if (!forced.empty() && candidate.name != forced) {
       names += (names.empty() ? "" : ", ") + candidate.name;
-    } else if (auto refusal = candidate.refusal(problem, device)) {
-      if (!first_refusal) first_refusal = candidate.name + " cannot, because " + *refusal;
+    } else if (auto refusal = refusal_of(candidate, problem, backend)) {
+      if (first_refuser != nullptr) continue;
+      first_refuser = &candidate;
+      first_refusal = std::move(*refusal);
     } else if (const double seconds = candidate.estimate(problem, device); best == nullptr || seconds < best_seconds) {
       best = &candidate;
       best_seconds = seconds;
     }
   }
   if (best != nullptr) return *best;
-  if (first_refusal) {
+  if (first_refuser != nullptr) {
     detail::fail(Error::Kind::unsupported, operation, ": ", forced.empty() ? "no kernel" : "the forced kernel", " on ",
-                 device.device, forced.empty() ? " can" : " cannot", " do this problem; ", *first_refusal);
+                 device.device, forced.empty() ? " can" : " cannot", " do this problem; ", first_refuser->name,
+                 " cannot, because ", first_refusal);
   }
   if (!names.empty()) {
     detail::fail(Error::Kind::value, operation, ": ", device.device, " has no kernel '", forced, "'; it has ", names);

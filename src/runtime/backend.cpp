@@ -25,8 +25,7 @@ Backend& backend_of(Device device) {
   if (device == Device::sim(Target::sm90)) return simulated<Target::sm90>();
   if (device == Device::sim(Target::gfx942)) return simulated<Target::gfx942>();
   if (device != Device::cpu()) detail::fail(Error::Kind::device, device, " is no device that can be simulated");
-  static Backend& cpu = *new HostBackend(describe_cpu());
-  return cpu;
+  return cpu_backend();
 }
 
 std::vector<Device> real_devices() {

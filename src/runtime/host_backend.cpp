@@ -30,12 +30,18 @@ std::string processor_name() {
   return "CPU";
 }
 
-int thread_count() {
+struct Threads {
+  int usual = 1;
+  int most = 1;
+};
+
+Threads thread_counts() {
 #ifdef _OPENMP
   // Far more threads than processors gain nothing, and OpenMP crashes when it cannot have them.
-  return std::min(omp_get_max_threads(), std::max(4 * omp_get_num_procs(), 16));
+  const int most = std::max(4 * omp_get_num_procs(), 16);
+  return {std::min(omp_get_max_threads(), most), most};
 #else
-  return 1;
+  return {};
 #endif
 }
 
@@ -48,7 +54,7 @@ DeviceInfo describe_cpu() {
           .target = Target::host,
           .name = processor_name(),
           .architecture = static_cast<const char*>(system.machine),
-          .processors = thread_count(),
+          .processors = thread_counts().usual,
           .memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
 }
 
@@ -75,6 +81,20 @@ double HostBackend::time(Stream /*stream*/, const std::function<void()>& enqueue
   const auto start = std::chrono::steady_clock::now();
   enqueue();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void CpuBackend::set_threads(int threads) {
+  if (const int most = thread_counts().most; threads < 1 || threads > most) {
+    detail::fail(Error::Kind::value, "configure: threads is ", threads, "; here it must be from 1 to ", most);
+  }
+  DeviceInfo changed = info();
+  changed.processors = threads;
+  current_ = &by_threads_.try_emplace(threads, changed).first->second;
+}
+
+CpuBackend& cpu_backend() {
+  static CpuBackend& backend = *new CpuBackend;
+  return backend;
 }
 
 }  // namespace tegula::runtime

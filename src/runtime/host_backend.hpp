@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <map>
+
 #include "runtime/backend.hpp"
 
 namespace tegula::runtime {
@@ -27,5 +30,22 @@ class HostBackend : public Backend {
 
 /// The processor that runs the program.
 DeviceInfo describe_cpu();
+
+class CpuBackend final : public HostBackend {
+ public:
+  CpuBackend() : HostBackend(describe_cpu()), current_(&HostBackend::info()) {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return *current_; }
+
+  /// One caller at a time.
+  void set_threads(int threads);
+
+ private:
+  /// An earlier description is kept, since another thread may still be reading it.
+  std::map<int, DeviceInfo> by_threads_;
+  std::atomic<const DeviceInfo*> current_;
+};
+
+CpuBackend& cpu_backend();
 
 }  // namespace tegula::runtime

@@ -1,11 +1,9 @@
 #include "runtime/simulated_backend.hpp"
 
-#include <charconv>
 #include <cmath>
-#include <cstdlib>
-#include <string_view>
 #include <utility>
 
+#include "runtime/settings.hpp"
 #include "tegula/core/error.hpp"
 #include "tegula/launch.hpp"
 
@@ -13,18 +11,6 @@ namespace tegula {
 namespace {
 
 thread_local Simulation* innermost_simulation = nullptr;
-
-std::uint64_t setting(const char* variable, std::uint64_t usual) {
-  const char* set = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): the library never sets one
-  const std::string_view text = set != nullptr ? set : "";
-  if (text.empty()) return usual;
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) {
-    detail::fail(Error::Kind::value, variable, " is '", text, "'; it must be a whole number");
-  }
-  return value;
-}
 
 }  // namespace
 
@@ -65,14 +51,14 @@ void SimulatedBackend::launch(const Launch& launch, Stream /*stream*/) {
   if (innermost_simulation != nullptr)
     return sim::run(launch, chip, innermost_simulation->options, innermost_simulation->report);
   SimulatorReport unread;
-  sim::run(launch, chip, {.seed = setting("TEGULA_SIM_SEED", 0)}, unread);
+  sim::run(launch, chip, {.seed = sim_seed()}, unread);
 }
 
 void SimulatedBackend::check_affordable(double seconds) const {
   // A core of 2.6 GHz takes about this many times as long over each processor's work.
   constexpr double slowdown = 8000;
   const double expected = seconds * slowdown * info().processors;
-  if (const std::uint64_t limit = setting("TEGULA_SIM_SECONDS", 60); expected > static_cast<double>(limit)) {
+  if (const std::uint64_t limit = number_in("TEGULA_SIM_SECONDS", 60); expected > static_cast<double>(limit)) {
     detail::fail(Error::Kind::unsupported, "this would take about ", std::llround(expected), " s on ", info().device,
                  ", past the limit of ", limit, " s; set TEGULA_SIM_SECONDS to raise it");
   }

@@ -145,6 +145,15 @@ TEST(MatmulPlan, TakesABatchThatSharesItsWeightsAsOneProduct) {
   EXPECT_EQ(estimate(x.view().shape, out.view().shape), estimate({512, 64}, {512, 256}));
 }
 
+TEST(MatmulPlan, PassesOverAKernelThatWouldNeedTooManyLaunches) {
+  const Tensor many(DType::bfloat16, {65537, 1, 1});
+  Tensor out(DType::bfloat16, {65537, 1, 1});
+  EXPECT_THAT(error_of([&] {
+                matmul(many.view(), many.view(), out.view(), {.device = simulator, .kernel = "hopper_128x256"});
+              }),
+              HasSubstr("it takes batches of at most 65536"));
+}
+
 TEST(MatmulPlan, RefusesAtOnceWhatIsTooLargeToSimulate) {
   Tensor square(DType::bfloat16, {8192, 8192});
   Tensor out(DType::bfloat16, {8192, 8192});

@@ -4,6 +4,8 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <type_traits>
 
 namespace tegula {
 
@@ -30,9 +32,17 @@ namespace detail {
 
 template <class... Parts>
 std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
+  // A kernel's refusal is made on every call, and a stream would take half a microsecond over it.
+  if constexpr ((std::is_convertible_v<const Parts&, std::string_view> && ...)) {
+    std::string text;
+    text.reserve((std::string_view(parts).size() + ...));
+    (text.append(parts), ...);
+    return text;
+  } else {
+    std::ostringstream text;
+    (text << ... << parts);
+    return text.str();
+  }
 }
 
 template <class... Parts>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "tegula/core/integers.hpp"
 #include "tegula/gemm/config.hpp"
@@ -16,13 +17,21 @@ inline namespace TEGULA_TARGET {
 /// on 16 bytes. `Output` has `write(sum, corner, entry)`, which each warp calls once.
 template <class T, PyramidConfig config, class Output>
 struct PyramidGemm {
+  static_assert(config.stages >= 2, "PyramidGemm: it needs at least two stages");
+  static_assert(config.rows % config.warp_rows == 0 && config.cols % config.warp_cols == 0,
+                "PyramidGemm: warp_rows must divide rows, and warp_cols must divide cols");
+  static_assert((config.depth | config.warp_rows | config.warp_cols) % 16 == 0,
+                "PyramidGemm: depth, warp_rows and warp_cols must be multiples of 16");
+  static_assert((config.a_order == Order::row_major || std::has_single_bit(static_cast<unsigned>(config.warp_rows))) &&
+                    (config.b_order == Order::row_major ||
+                     std::has_single_bit(static_cast<unsigned>(config.warp_cols))),
+                "PyramidGemm: for a column-major operand, the warp's share of it must be a power of two");
+
   static constexpr int warps_across = config.cols / config.warp_cols;
   using Block = Warps<config.rows / config.warp_rows * warps_across>;
   using Sum = RegisterTile<SumOf<T>, config.warp_rows, config.warp_cols>;
   using ATile = OperandTile<T, config.rows, config.depth, config.a_order>;
   using BTile = OperandTile<T, config.cols, config.depth, config.b_order>;
-
-  static_assert(config.stages >= 2, "PyramidGemm: it needs at least two stages");
 
   struct Stage {
     ATile a;

@@ -70,7 +70,8 @@ constexpr GemmInstance hopper_instance() {
 }
 
 inline std::optional<std::string> hopper_refusal(const plan::MatmulProblem& problem) {
-  if (size_of(problem.a.dtype) != 2) return detail::concat("it takes bfloat16 or float16, not ", problem.a.dtype);
+  if (size_of(problem.a.dtype) != 2)
+    return detail::concat("it takes bfloat16 or float16, not ", name_of(problem.a.dtype));
   return too_long(problem);
 }
 

@@ -65,6 +65,12 @@ inline std::optional<std::string> too_long(const plan::MatmulProblem& problem) {
 
 /// Lets a candidate for single products take a batch, with launches for each entry.
 inline plan::Candidate<plan::MatmulProblem> entry_by_entry(plan::Candidate<plan::MatmulProblem> candidate) {
+  candidate.refusal = [one = candidate.refusal](const plan::MatmulProblem& problem, const DeviceInfo& device) {
+    // The launches are all made before the first is queued, and each is about a kilobyte.
+    constexpr std::int64_t most = 65536;
+    if (problem.batch.size() <= most) return one(problem, device);
+    return std::optional(detail::concat("it takes batches of at most ", most, ", not ", problem.batch.size()));
+  };
   candidate.estimate = [one = candidate.estimate](const plan::MatmulProblem& problem, const DeviceInfo& device) {
     return static_cast<double>(problem.batch.size()) * one(problem, device);
   };

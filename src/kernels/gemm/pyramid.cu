@@ -62,14 +62,15 @@ plan::Candidate<plan::MatmulProblem> pyramid_candidate(std::string name, Pyramid
   const auto refusal = [=, one = instances.front().dtype, other = instances.back().dtype](
                            const auto& problem, const DeviceInfo& /*device*/) -> std::optional<std::string> {
     if (problem.a.dtype != one && problem.a.dtype != other)
-      return detail::concat("it takes ", one, " or ", other, ", not ", problem.a.dtype);
+      return detail::concat("it takes ", name_of(one), " or ", name_of(other), ", not ", name_of(problem.a.dtype));
     if (blocks(problem) > std::numeric_limits<int>::max())
       return detail::concat("a launch has fewer than 2^31 blocks, and this would take ", blocks(problem));
     return too_long(problem);
   };
   const auto estimate = [=](const auto& problem, const DeviceInfo& device) {
     const std::int64_t waves = ceil_div(blocks(problem), device.processors);
-    const auto depth = static_cast<double>(round_up(problem.k(), config.depth));
+    // Starting a tile and storing it cost about two steps of k.
+    const auto depth = static_cast<double>(round_up(problem.k(), config.depth) + 2 * std::int64_t{config.depth});
     return 3e-6 + static_cast<double>(waves) * config.rows * config.cols * depth / products_a_second;
   };
   const auto plan = [instances](const auto& given, runtime::Backend& backend) {

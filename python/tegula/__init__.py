@@ -1,0 +1,33 @@
+"""Matrix kernels for GPUs, on the arrays of PyTorch, NumPy, CuPy and JAX.
+
+Importing it imports none of those, and touches no GPU.
+"""
+
+import importlib
+from types import ModuleType
+
+from . import _native
+from ._explain import Explanation, explain
+from ._kit import Kernel, get_cmake_dir, get_include, load_kernel
+from ._machine import Device, configure, devices
+from ._operations import matmul
+
+__all__ = [
+    "Device",
+    "Explanation",
+    "Kernel",
+    "configure",
+    "devices",
+    "explain",
+    "get_cmake_dir",
+    "get_include",
+    "load_kernel",
+    "matmul",
+]
+__version__: str = _native.version()
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "torch":
+        return importlib.import_module("tegula.torch")
+    raise AttributeError(f"module 'tegula' has no attribute '{name}'")

@@ -1,0 +1,65 @@
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from . import _operations
+from ._frameworks import Array, Framework, Operation, framework_of, register
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What the planner makes of a call."""
+
+    device: str
+    kernel: str
+    workspace_bytes: int
+    reasons: dict[str, str]
+    """For each of the device's kernels, its estimated time or why it cannot do the work."""
+
+    def __str__(self) -> str:
+        lines = [f"{'*' if name == self.kernel else ' '} {name}: {why}" for name, why in self.reasons.items()]
+        return "\n".join([f"{self.kernel} on {self.device}, with {self.workspace_bytes} bytes of workspace", *lines])
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """Stands in for a first operand, so that an operation's own function sorts out the arguments."""
+
+    array: Array
+
+
+class _Explainer(Framework):
+    def call(self, operation: Operation, out: Array, arrays: tuple[Array, ...], options: tuple[object, ...]) -> Any:
+        first = arrays[0].array
+        out, *plain = (framework_of(array).detached(array) for array in (out, first, *arrays[1:]))
+        framework = copy.copy(framework_of(first))
+        framework.explains = True
+        return Explanation(*operation.native(framework, out, *plain, *options))
+
+
+register(_Asked, _Explainer())
+
+
+def explain(op: Callable[..., object] | str, /, *args: Any, **options: Any) -> Explanation:
+    """Checks and plans a call, and raises what it would raise, but runs nothing.
+
+    Args:
+        op: An operation, or its name.
+        args: Its operands.
+        options: Its options.
+
+    >>> import numpy as np, tegula
+    >>> x = np.ones((256, 256), np.float16)
+    >>> plan = tegula.explain(tegula.matmul, x, x, device="sim:sm80")
+    >>> plan.kernel, plan.workspace_bytes
+    ('pyramid_128x128', 0)
+    """
+    names = [one.name for one in vars(_operations).values() if isinstance(one, Operation)]
+    function = next((getattr(_operations, name) for name in names if op in (name, getattr(_operations, name))), None)
+    if function is None:
+        raise ValueError(f"explain: {op!r} is no operation of Tegula's; they are {', '.join(names)}")
+    if not args:
+        raise TypeError("explain: give the operands by position")
+    found: Explanation = function(_Asked(args[0]), *args[1:], **options)
+    return found

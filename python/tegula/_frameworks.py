@@ -1,0 +1,173 @@
+"""What a call needs from each kind of array. The native module's `Call` is what uses it."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+Array: TypeAlias = Any
+
+_DLPACK_GPUS = (2, 13)  # CUDA's own memory, and its managed memory
+_LEGACY_STREAM = 1  # DLPack's number for CUDA's stream 0
+
+
+@dataclass(frozen=True)
+class Operation:
+    """`native` takes a framework, `out`, the arrays and the options."""
+
+    name: str
+    native: Callable[..., Any]
+
+
+class Loan(NamedTuple):
+    """An array's memory, for the length of a call."""
+
+    capsule: object
+    dtype: str | None = None  # the true type, where the capsule says integers
+    immutable: bool = False
+    needs_wait: bool = False  # the owner could reuse the memory while our stream still works on it
+
+
+def capsule_of(array: Array, stream: int) -> object:
+    """On a GPU, `stream` is made to wait until the array is ready."""
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError("it must be an array of PyTorch, NumPy, CuPy or JAX")
+    on_gpu = array.__dlpack_device__()[0] in _DLPACK_GPUS
+    options = {"stream": stream or _LEGACY_STREAM} if on_gpu else {}
+    try:
+        return array.__dlpack__(max_version=(1, 1), **options)
+    except TypeError:
+        return array.__dlpack__(**options)
+
+
+class Framework:
+    """This one serves any other object, which can be an operand by DLPack but cannot say what kind a result is."""
+
+    explains = False
+    # DLPack's table of C functions for `array_type`, if it has one. It is far quicker than a capsule.
+    exchange: object = None
+    array_type: type = object
+
+    def call(self, operation: Operation, out: Array, arrays: tuple[Array, ...], options: tuple[object, ...]) -> Any:
+        return operation.native(self, out, *arrays, *options)
+
+    def stream(self, array: Array) -> int:
+        """The handle of the current stream on the array's device, or 0."""
+        return 0
+
+    def empty(self, like: Array, shape: list[int], dtype: str) -> Array:
+        raise TypeError(f"cannot make a result of type {type(like).__name__}; pass one as out")
+
+    def lend(self, array: Array, stream: int) -> Loan:
+        """One of this framework's arrays."""
+        return Loan(capsule_of(array, stream), needs_wait=True)
+
+    def borrow(self, array: Array, stream: int) -> Loan:
+        """Any framework's array, for a call on this one's stream."""
+        owner = framework_of(array)
+        return self.lend(array, stream) if owner is self else owner.lend_out(array, stream)
+
+    def lend_out(self, array: Array, stream: int) -> Loan:
+        """One of this framework's arrays, for a call that another leads."""
+        return self.lend(array, stream)._replace(needs_wait=True)
+
+    def detached(self, array: Array) -> Array:
+        """The same memory, with no record of gradients."""
+        return array
+
+    @staticmethod
+    def dtype_name(dtype: Any) -> str:
+        """Of a string, or of any framework's type."""
+        if dtype is float:
+            return "float64"
+        return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
+
+
+class NumPy(Framework):
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    def empty(self, like: Array, shape: list[int], dtype: str) -> Array:
+        # An operand of a type from ml_dtypes has brought that module, and so the type's name, with it.
+        if dtype == "bfloat16" and "ml_dtypes" not in sys.modules:
+            raise TypeError("a bfloat16 result needs bfloat16 operands")
+        return self.module.empty(shape, dtype)
+
+    def lend(self, array: Array, stream: int) -> Loan:
+        if hasattr(array, "mask"):
+            raise TypeError("its mask would be ignored")
+        if not isinstance(array, self.module.ndarray):
+            array = self.module.asarray(array)
+            array.flags.writeable = False
+        # DLPack has codes for ml_dtypes' types, but NumPy does not know them.
+        if array.dtype.isbuiltin == 2:
+            return Loan(capsule_of(array.view(f"u{array.itemsize}"), stream), array.dtype.name)
+        return Loan(capsule_of(array, stream))
+
+
+class CuPy(NumPy):
+    def stream(self, array: Array) -> int:
+        return int(self.module.cuda.get_current_stream(array.device.id).ptr)
+
+    def empty(self, like: Array, shape: list[int], dtype: str) -> Array:
+        with like.device:
+            return super().empty(like, shape, dtype)
+
+    def lend(self, array: Array, stream: int) -> Loan:
+        with array.device:
+            return super().lend(array, stream)
+
+
+class Jax(Framework):
+    """JAX shows no stream, and cannot be told to wait for one. So a call runs on the default stream, and waits."""
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    def empty(self, like: Array, shape: list[int], dtype: str) -> Array:
+        # Zeros with an axis are always a new buffer; a scalar could be a constant that others share.
+        zeros = self.module.numpy.zeros(shape or [1], dtype, device=next(iter(like.devices())))
+        if zeros.dtype.name != dtype:
+            raise TypeError(f"JAX cannot make a {dtype} result without jax_enable_x64")
+        return zeros if shape else zeros[0]
+
+    def lend(self, array: Array, stream: int) -> Loan:
+        if isinstance(array, self.module.core.Tracer):
+            raise TypeError("Tegula takes JAX's arrays only outside jit, grad and vmap")
+        if array.is_deleted():
+            raise TypeError("it has been deleted")
+        return Loan(capsule_of(array, stream), immutable=True, needs_wait=True)
+
+
+_OTHER = Framework()
+_by_name: dict[str, Framework] = {}
+_by_type: dict[type, Framework] = {}
+
+
+def _find(array: Array) -> Framework:
+    """A framework that has not been imported cannot have made the array."""
+    torch = sys.modules.get("torch")
+    if torch and isinstance(array, torch.Tensor):
+        from .torch._framework import TORCH
+
+        return TORCH
+    for name, adapter, types in (
+        ("numpy", NumPy, ("ndarray", "generic")),
+        ("cupy", CuPy, ("ndarray",)),
+        ("jax", Jax, ("Array",)),
+    ):
+        module = sys.modules.get(name)
+        if module and any(isinstance(array, getattr(module, one)) for one in types):
+            return _by_name.setdefault(name, adapter(module))
+    return _OTHER
+
+
+def framework_of(array: Array) -> Framework:
+    found = _by_type.get(type(array))
+    if found is None:
+        found = _by_type[type(array)] = _find(array)
+    return found
+
+
+def register(array_type: type, framework: Framework) -> None:
+    _by_type[array_type] = framework

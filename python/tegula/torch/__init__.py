@@ -1,0 +1,6 @@
+"""Tegula in PyTorch. Importing it registers the operators under `torch.ops.tegula`."""
+
+from . import _framework  # noqa: F401
+from ._layers import accelerate
+
+__all__ = ["accelerate"]

@@ -1,0 +1,50 @@
+"""Sends a call on tensors straight to the native module, unless some part of PyTorch would act on it."""
+
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from .._frameworks import Array, Operation, register
+from . import _matmul  # noqa: F401
+from ._operators import OPERATORS
+from ._tensors import Tensors
+
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_C = torch._C
+_is_compiling = torch.compiler.is_compiling
+
+
+class Torch(Tensors):
+    def call(self, operation: Operation, out: Array, arrays: tuple[Array, ...], options: tuple[object, ...]) -> Any:
+        # This is on the way of every call, so it is one function.
+        dispatches = (
+            _is_compiling()
+            or _C._len_torch_dispatch_stack() > 0
+            or _C._is_torch_function_mode_enabled()
+            or _C._are_functorch_transforms_active()
+            or _C._is_tracing()
+            or forward_ad._current_level >= 0
+        )
+        records = False
+        for array in () if dispatches else (*arrays, out):
+            if array is None:
+                continue
+            if type(array) in _PLAIN:
+                # A complex tensor, which alone can be lazily conjugated, is refused either way.
+                dispatches = dispatches or array.is_meta or array.is_neg()
+                records = records or array.requires_grad
+            else:
+                dispatches = dispatches or isinstance(array, torch.Tensor)
+
+        if dispatches or (records and _C.is_grad_enabled()) or (out is None and _C._is_any_autocast_enabled()):
+            return OPERATORS[operation.name].call(out, arrays + options, dispatches=dispatches)
+        result = operation.native(self, out, *arrays, *options)
+        if type(out) in _PLAIN:
+            _C._increment_version((out,))
+        return result
+
+
+TORCH = Torch()
+for _type in _PLAIN:
+    register(_type, TORCH)

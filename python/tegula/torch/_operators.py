@@ -1,0 +1,165 @@
+"""Makes an operation two of PyTorch's operators: `NAME`, and `NAME_out`, which takes `out` first."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from .._frameworks import Array, Framework, Operation
+from ._tensors import TENSORS
+
+_LIBRARY = torch.library.Library("tegula", "DEF")
+_SHORT_NAMES = {"bf16": "bfloat16"} | {f"{f}{bits}": f"float{bits}" for f in ("f", "fp") for bits in (16, 32, 64)}
+
+OPERATORS: dict[str, "Operator"] = {}
+
+
+def _as_dtype(dtype: object) -> object:
+    if isinstance(dtype, torch.dtype):
+        return dtype
+    name = Framework.dtype_name(dtype)
+    found = getattr(torch, _SHORT_NAMES.get(name, name), None)
+    if not isinstance(found, torch.dtype):
+        raise TypeError(f"unknown type '{name}'")
+    return found
+
+
+def _as_real(number: object) -> object:
+    if type(number) in (int, float):
+        return number
+    if isinstance(number, (torch.Tensor, str, complex)) or not hasattr(number, "__float__"):
+        raise TypeError(f"it must be a real number, not of type {type(number).__name__}")
+    return float(number)
+
+
+_CONVERSIONS: dict[str, Callable[[object], object]] = {"ScalarType?": _as_dtype, "float": _as_real, "str?": str}
+
+
+def _needs_grad(arguments: tuple[Any, ...]) -> bool:
+    return torch.is_grad_enabled() and any(isinstance(one, torch.Tensor) and one.requires_grad for one in arguments)
+
+
+def _has_tangent(argument: Any) -> bool:
+    is_possible = forward_ad._current_level >= 0 and isinstance(argument, torch.Tensor)
+    return is_possible and forward_ad.unpack_dual(argument).tangent is not None
+
+
+class Operator:
+    def __init__(self, operation: Operation, parameters: str, fake: Callable[..., torch.Tensor]) -> None:
+        """`parameters` is the schema's list, in the native function's order; each but the required arrays has a default.
+
+        `fake` takes them, and makes an empty result.
+        """
+        name = self.name = operation.name
+        self.operation = operation
+        self.parameters = [tuple(one.split("=")[0].split()) for one in parameters.split(", ")]
+        _LIBRARY.define(f"{name}({parameters}) -> Tensor", tags=torch.Tag.pt2_compliant_tag)
+        _LIBRARY.define(f"{name}_out(Tensor(a!) out, {parameters}) -> ()", tags=torch.Tag.pt2_compliant_tag)
+        self.functional = getattr(torch.ops.tegula, name).default
+        self.mutating = getattr(torch.ops.tegula, f"{name}_out").default
+        self.defaults = tuple(argument.default_value for argument in self.functional._schema.arguments)
+
+        for key in ("CPU", "CUDA"):
+            _LIBRARY.impl(name, self._compute, key)
+            _LIBRARY.impl(f"{name}_out", self._write, key)
+        torch.library.register_fake(self.functional, lambda *given: fake(*self.filled(given)), lib=_LIBRARY)
+        torch.library.register_fake(self.mutating, lambda *given: None, lib=_LIBRARY)
+        OPERATORS[name] = self
+
+    def filled(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The dispatcher leaves out the last arguments where they are the defaults."""
+        return given + self.defaults[len(given) :]
+
+    def _compute(self, *given: Any) -> Any:
+        return self.operation.native(TENSORS, None, *self.filled(given))
+
+    def _write(self, out: torch.Tensor, *given: Any) -> None:
+        self.operation.native(TENSORS, out, *self.filled(given))
+        torch.autograd.graph.increment_version(out)
+
+    def differentiate(self, setup_context: Callable[..., None], backward: Callable[..., tuple[Any, ...]]) -> None:
+        """As for `torch.library.register_autograd`, which takes 100 µs a call to do the same."""
+
+        def forward(context: Any, *given: Any) -> Any:
+            *arguments, compute = given
+            result = compute(*arguments)
+            setup_context(context, arguments, result)
+            return result
+
+        def backward_of_all(context: Any, grad: torch.Tensor) -> tuple[Any, ...]:
+            found = backward(context, grad)
+            return found + (None,) * (len(self.parameters) + 1 - len(found))
+
+        def below_autograd(*given: Any) -> Any:
+            with torch._C._AutoDispatchBelowAutograd():
+                return self.functional(*given)
+
+        def run(*given: Any) -> Any:
+            if any(_has_tangent(one) for one in given):
+                raise TypeError(f"{self.name}: a tensor has a tangent; forward-mode differentiation is not supported")
+            return function.apply(*self.filled(given), below_autograd) if _needs_grad(given) else below_autograd(*given)
+
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward_of_all)}
+        function: Any = type(f"Tegula{self.name.title()}", (torch.autograd.Function,), methods)
+        # What `apply` adds to its base class's is all for functorch, whose calls go to the dispatcher.
+        self._record = super(torch.autograd.Function, function).apply
+        _LIBRARY.impl(self.name, run, "Autograd")
+
+    def autocast(self, cast: Callable[..., tuple[Any, ...]]) -> None:
+        """`cast` takes autocast's type and the arguments, and gives the arguments to run with."""
+        self._cast = cast
+        for device, key in (("cpu", "AutocastCPU"), ("cuda", "AutocastCUDA")):
+            keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
+
+            def run(*given: Any, device: str = device, keys: Any = keys) -> Any:
+                with torch._C._ExcludeDispatchKeyGuard(keys):
+                    return self.functional(*cast(torch.get_autocast_dtype(device), *self.filled(given)))
+
+            _LIBRARY.impl(self.name, run, key)
+
+    def shard(self, rule: Callable[..., list[tuple[list[Any], list[Any]]]]) -> None:
+        """`rule` is as for DTensor's `register_sharding`."""
+        if torch.distributed.is_available():
+            from torch.distributed.tensor.experimental import register_sharding
+
+            register_sharding(self.functional)(rule)
+
+    def call(self, out: Array, given: tuple[Any, ...], *, dispatches: bool) -> Any:
+        """Takes the arguments as the public function has them.
+
+        Without `dispatches`, it does the work of autocast and autograd itself, in a fraction of the dispatcher's time.
+        """
+        arguments = tuple(map(self._checked, self.parameters, given))
+        if out is not None:
+            self._check_out(out, arguments)
+            self.mutating(out, *arguments)
+            return out
+        if dispatches:
+            return self.functional(*arguments)
+        device = "cuda" if given[0].is_cuda else "cpu"
+        if torch.is_autocast_enabled(device):
+            arguments = self._cast(torch.get_autocast_dtype(device), *arguments)
+        return self._record(*arguments, self._compute) if _needs_grad(arguments) else self._compute(*arguments)
+
+    def _check_out(self, out: Array, arguments: tuple[Any, ...]) -> None:
+        self._checked(("Tensor", "out"), out)
+        if _needs_grad((out, *arguments)) or any(_has_tangent(one) for one in (out, *arguments)):
+            raise ValueError(f"{self.name}: out cannot be used where a tensor needs a gradient")
+        if not torch.compiler.is_compiling() and out.is_neg():
+            raise ValueError(f"{self.name}: out is lazily negated; call resolve_neg")
+
+    def _checked(self, parameter: tuple[str, ...], given: Any) -> object:
+        kind, name = parameter
+        if given is None and kind[-1] == "?":
+            return None
+        if not kind.startswith("Tensor"):
+            try:
+                return _CONVERSIONS[kind](given)
+            except TypeError as error:
+                raise TypeError(f"{self.name}: {name}: {error}") from None
+        if not isinstance(given, torch.Tensor):
+            raise TypeError(f"{self.name}: {name} is of type {type(given).__name__}; here PyTorch needs a tensor")
+        if given.layout != torch.strided or given.is_nested:
+            raise TypeError(f"{self.name}: {name} is sparse or nested; it must be dense")
+        return given

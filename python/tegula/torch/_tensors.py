@@ -1,0 +1,40 @@
+"""Plain tensors, which the native module can take as they are."""
+
+import torch
+
+from .._frameworks import Framework, Loan, capsule_of
+
+_DTYPES = {name: getattr(torch, name) for name in ("bfloat16", "float16", "float32", "float64")}
+
+
+class Tensors(Framework):
+    exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+    array_type = torch.Tensor
+
+    def stream(self, array: torch.Tensor) -> int:
+        return torch.cuda.current_stream(array.device).cuda_stream if array.is_cuda else 0
+
+    def empty(self, like: torch.Tensor, shape: list[int], dtype: str) -> torch.Tensor:
+        wanted = _DTYPES[dtype]
+        # PyTorch takes a microsecond longer over a list, or a keyword.
+        return like.new_empty(*shape) if shape and wanted is like.dtype else like.new_empty(shape, dtype=wanted)
+
+    def lend(self, array: torch.Tensor, stream: int) -> Loan:
+        return Loan(capsule_of(self.detached(array), stream))
+
+    def lend_out(self, array: torch.Tensor, stream: int) -> Loan:
+        if array.requires_grad and torch.is_grad_enabled():
+            raise TypeError("its gradient would be lost; make the first operand a tensor too, or detach it")
+        return super().lend_out(array, stream)
+
+    def detached(self, array: torch.Tensor) -> torch.Tensor:
+        if array.is_neg() or array.is_conj():
+            raise TypeError(
+                "DLPack would drop a tensor's lazy negation or conjugation; call resolve_neg or resolve_conj"
+            )
+        if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            raise TypeError(f"a {type(array).__name__} has no memory of its own to work on")
+        return array.detach()
+
+
+TENSORS = Tensors()

@@ -1,0 +1,18 @@
+// The settings that are in force.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+namespace tegula::runtime {
+
+inline constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
+
+std::size_t workspace_limit();
+std::uint64_t sim_seed();
+
+/// The whole number in an environment variable, or `usual` if it is not set. Throws if it holds anything else.
+std::uint64_t number_in(const char* variable, std::uint64_t usual);
+
+}  // namespace tegula::runtime

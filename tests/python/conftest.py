@@ -1,0 +1,14 @@
+"""These tests take the `tegula` that Python finds: `make test` puts the build's on its path."""
+
+import os
+
+import numpy as np
+import pytest
+
+# JAX would take three quarters of a GPU's memory at its start.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
