@@ -1,7 +1,6 @@
 #include "sim/machine.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 namespace tegula::sim {
@@ -70,7 +69,7 @@ void Machine::schedule() {
     } else if (clusters_.empty()) {
       return;
     } else {
-      report_deadlock();
+      detail::fail(Error::Kind::device, "deadlock in ", kernel().name, ':', whereabouts());
     }
   }
 }
@@ -144,22 +143,29 @@ void Machine::abandon() {
 void Machine::wait(std::vector<Thread*>& queue, const char* what, Site site) {
   Thread& self = *thread_;
   self.waits_for = what;
-  self.waits_at = site;
+  self.last_seen = site;
   queue.push_back(&self);
   self.fiber->suspend();
   if (failure_) throw Abandoned{};  // NOLINT(*-exception-baseclass): a kernel must not catch it
 }
 
 void Machine::wake(std::vector<Thread*>& queue) {
+  for (Thread* thread : queue) {
+    thread->waits_for = nullptr;
+    thread->waits_among = 0;
+  }
   ready_.insert(ready_.end(), queue.begin(), queue.end());
   queue.clear();
 }
 
-void Machine::yield() { wait(ready_, "its turn", {}); }
+void Machine::yield(Site site) { wait(ready_, nullptr, site); }
 
 void Machine::meet(Meeting& meeting, std::size_t count, const char* what, Site site,
                    const std::function<void(const std::vector<Thread*>&)>& when_all) {
-  if (meeting.waiting.size() + 1 < count) return wait(meeting.waiting, what, site);
+  if (meeting.waiting.size() + 1 < count) {
+    thread_->waits_among = count;
+    return wait(meeting.waiting, what, site);
+  }
   meeting.waiting.push_back(thread_);
   for (Thread* thread : meeting.waiting) thread->warp->banks.settle(report_);
   if (when_all) when_all(meeting.waiting);
@@ -189,23 +195,6 @@ Grid Machine::place_of(std::uint32_t block) const {
 std::string Machine::who(const Access& access) const {
   const Grid block = place_of(access.block);
   return detail::concat("block ", block.x, ',', block.y, ',', block.z, ", warp ", access.warp);
-}
-
-void Machine::report_deadlock() const {
-  std::set<std::string> told;
-  std::string text = detail::concat("deadlock in ", kernel().name, ':');
-  for (const Cluster& cluster : clusters_) {
-    for (const Block& block : cluster.blocks) {
-      for (const Thread& thread : block.threads) {
-        if (thread.ended) continue;
-        const Access waiter{.done = {}, .block = block.index, .warp = thread.warp->index, .site = thread.waits_at};
-        const std::string wait =
-            detail::concat(waiter.site.file, ':', waiter.site.line, ": waits for ", thread.waits_for);
-        if (told.insert(wait).second) text += detail::concat("\n  ", wait, " (", who(waiter), ")");
-      }
-    }
-  }
-  throw Error(Error::Kind::device, text);
 }
 
 void run(const Launch& launch, const Chip& chip, const SimulatorOptions& options, SimulatorReport& report) {

@@ -31,7 +31,7 @@ class Machine {
   void wait(std::vector<Thread*>& queue, const char* what, Site site);
   void wake(std::vector<Thread*>& queue);
   /// Lets the seed choose who goes on.
-  void yield();
+  void yield(Site site);
 
   /// Waits until `count` threads have come. The last of them first calls `when_all` with all of them.
   void meet(Meeting& meeting, std::size_t count, const char* what, Site site,
@@ -92,7 +92,9 @@ class Machine {
   void resume(Thread& thread);
   void check_ended(const Block& block) const;
   void abandon();
-  [[noreturn]] void report_deadlock() const;
+  // These two are in checks/progress.cpp.
+  [[nodiscard]] std::string whereabouts() const;
+  [[nodiscard]] std::string ended_among(const Thread& waiter) const;
   [[noreturn]] void report_hazard(const Hazard& hazard, const std::string& place, const Access& access) const;
   [[nodiscard]] Grid place_of(std::uint32_t block) const;
   [[nodiscard]] std::string who(const Access& access) const;

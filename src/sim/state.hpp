@@ -64,8 +64,9 @@ struct Thread {
   Warp* warp = nullptr;
   std::unique_ptr<Fiber> fiber;
   bool ended = false;
-  const char* waits_for = nullptr;
-  Site waits_at;
+  const char* waits_for = nullptr;  ///< null while it can go on
+  std::size_t waits_among = 0;      ///< at a meeting, the size of the group that must come
+  Site last_seen{nullptr, 0};       ///< where it last waited or reached into memory
   unsigned exchanges = 0;
 
   Epoch now;

@@ -72,7 +72,7 @@ void copy_wait(int pending, Site site) {
 
 int atomic_add(int* address, int value, Ordering ordering, Site site) {
   Machine& machine = Machine::current();
-  machine.yield();
+  machine.yield(site);
   machine.check_global(address, sizeof(int), sizeof(int), own(Use::atomic, site));
   Machine::Counter& counter = machine.counter(address);
   if (ordering == Ordering::release) {
