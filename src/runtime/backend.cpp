@@ -50,6 +50,12 @@ void launch(const Launch& what, Device device, Stream stream) {
                  device, " is ", backend.info().architecture);
   }
   const Grid grid = what.grid();
+  // CUDA's limits. They hold for every device, so that a launch which the simulator takes is one that a GPU takes.
+  constexpr Grid largest{2147483647, 65535, 65535};
+  if (grid.x > largest.x || grid.y > largest.y || grid.z > largest.z) {
+    detail::fail(Error::Kind::value, "launch: ", kernel.name, " has a grid of ", grid.x, 'x', grid.y, 'x', grid.z,
+                 " blocks; the most is ", largest.x, " along x, and ", largest.y, " along y and z");
+  }
   if (grid.x % kernel.cluster != 0) {
     detail::fail(Error::Kind::value, "launch: ", kernel.name, " has clusters of ", kernel.cluster,
                  " blocks, which do not divide its ", grid.x, " blocks along x");

@@ -20,6 +20,8 @@ Simulation::~Simulation() { innermost_simulation = outer_; }
 
 namespace runtime {
 
+std::uint64_t sim_seconds() { return number_in("TEGULA_SIM_SECONDS", 60); }
+
 SimulatedBackend::SimulatedBackend(Target target)
     : HostBackend({.device = Device::sim(target),
                    .target = target,
@@ -44,10 +46,13 @@ void SimulatedBackend::release(void* memory) noexcept {
 }
 
 void SimulatedBackend::launch(const Launch& launch, Stream /*stream*/) {
-  const sim::Chip chip = [&] {
+  sim::Chip chip = [&] {
     const std::scoped_lock lock(mutex_);
     return chip_;
   }();
+  // What `check_affordable` has let through must end in time on a slow or busy machine too, and under a sanitiser.
+  constexpr double margin = 30;
+  chip.deadline_seconds = margin * static_cast<double>(sim_seconds());
   if (innermost_simulation != nullptr)
     return sim::run(launch, chip, innermost_simulation->options, innermost_simulation->report);
   SimulatorReport unread;
@@ -58,7 +63,7 @@ void SimulatedBackend::check_affordable(double seconds) const {
   // A core of 2.6 GHz takes about this many times as long over each processor's work.
   constexpr double slowdown = 8000;
   const double expected = seconds * slowdown * info().processors;
-  if (const std::uint64_t limit = number_in("TEGULA_SIM_SECONDS", 60); expected > static_cast<double>(limit)) {
+  if (const std::uint64_t limit = sim_seconds(); expected > static_cast<double>(limit)) {
     detail::fail(Error::Kind::unsupported, "this would take about ", std::llround(expected), " s on ", info().device,
                  ", past the limit of ", limit, " s; set TEGULA_SIM_SECONDS to raise it");
   }

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <mutex>
 
 #include "runtime/host_backend.hpp"
 #include "sim/run.hpp"
 
 namespace tegula::runtime {
+
+/// TEGULA_SIM_SECONDS. Throws if it is malformed.
+std::uint64_t sim_seconds();
 
 /// Runs each kernel's simulated twin. Its memory is the host's, but a kernel may touch only what was allocated here.
 class SimulatedBackend final : public HostBackend {

@@ -48,6 +48,7 @@ void Machine::schedule() {
   const std::uint64_t count = std::uint64_t{grid.x} / kernel().cluster * grid.y * grid.z;
   const std::size_t resident = std::max(chip_.processors / kernel().cluster, 1);
   for (std::uint64_t started = 0; !failure_;) {
+    step();
     if (started < count && clusters_.size() < resident) {
       start_cluster(started++);
     } else if (!ready_.empty()) {

@@ -1,6 +1,7 @@
 // The simulated machine. Each thread is a fiber, and as many clusters run at once as the chip has processors for.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <exception>
 #include <functional>
@@ -40,6 +41,11 @@ class Machine {
 
   /// Keeps work of the running thread for when no thread can go on without it.
   void defer(std::function<void()> work) { deferred_.emplace_back(thread_, std::move(work)); }
+
+  /// Counts a step of the launch, and ends it if it is past its deadline. Reading the time costs more than a step.
+  void step() {
+    if (++steps_ % 65536 == 0) check_deadline();
+  }
 
   /// Notes a barrier, wait or fence for the report. Gives whether it is the one to leave out.
   [[nodiscard]] bool drops(const char* kind, Site site);
@@ -92,7 +98,8 @@ class Machine {
   void resume(Thread& thread);
   void check_ended(const Block& block) const;
   void abandon();
-  // These two are in checks/progress.cpp.
+  // These three are in checks/progress.cpp.
+  void check_deadline() const;
   [[nodiscard]] std::string whereabouts() const;
   [[nodiscard]] std::string ended_among(const Thread& waiter) const;
   [[noreturn]] void report_hazard(const Hazard& hazard, const std::string& place, const Access& access) const;
@@ -104,6 +111,8 @@ class Machine {
   const SimulatorOptions& options_;
   SimulatorReport& report_;
   std::mt19937_64 random_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  std::uint64_t steps_ = 0;
 
   std::list<Cluster> clusters_;
   std::vector<Thread*> ready_;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 
 #include "tegula/core/launch.hpp"
@@ -15,6 +16,8 @@ struct Chip {
   int processors = 0;
   /// Its global memory: the size of the allocation at each address.
   std::map<std::uintptr_t, std::size_t> allocations;
+  /// A launch that takes longer than this to simulate is stopped.
+  double deadline_seconds = std::numeric_limits<double>::infinity();
 };
 
 /// Runs a launch's simulated twin to its end. Throws at the first thing that the kernel does wrong.

@@ -66,4 +66,11 @@ std::string Machine::whereabouts() const {
   return text;
 }
 
+void Machine::check_deadline() const {
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began_;
+  if (taken.count() <= chip_.deadline_seconds) return;
+  detail::fail(Error::Kind::device, kernel().name, " has not ended after ", chip_.deadline_seconds,
+               " s; if it needs longer, raise TEGULA_SIM_SECONDS. Its threads are at:", whereabouts());
+}
+
 }  // namespace tegula::sim

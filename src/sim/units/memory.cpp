@@ -8,7 +8,10 @@ namespace tegula::sim {
 namespace {
 
 Access own(Use use, Site site) {
-  const Machine& machine = Machine::current();
+  Machine& machine = Machine::current();
+  // A thread that spins on a load never comes back to the scheduler.
+  machine.thread().last_seen = site;
+  machine.step();
   return machine.access(use, Proxy::generic, machine.thread().now, site);
 }
 
