@@ -6,6 +6,8 @@
 #include "conformance/matmul_cases.hpp"
 #include "io/messages.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/settings.hpp"
+#include "runtime/simulated_backend.hpp"
 
 namespace tegula::cli {
 namespace {
@@ -28,6 +30,11 @@ void check(const CheckRequest& request, const LineSink& send) {
     say(Tag::device, device);
     say(Tag::device_name, runtime::backend_of(device).info().name);
     conformance::kernels_for(DType::bfloat16, device);
+    if (device.kind() == Device::Kind::sim) {
+      // A malformed setting is bad input, and no fault of the device.
+      runtime::sim_seed();
+      runtime::sim_seconds();
+    }
   } catch (const std::exception& error) {
     return say(Tag::refusal, error.what());
   }

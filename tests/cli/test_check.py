@@ -55,3 +55,9 @@ def test_a_crash_fails_the_check() -> None:
 )
 def test_what_cannot_be_checked_is_bad_input(tegula: Program, args: list[str], cause: str) -> None:
     assert cause in tegula.error("check", *args)
+
+
+@pytest.mark.parametrize("variable", ["TEGULA_SIM_SEED", "TEGULA_SIM_SECONDS"])
+def test_a_malformed_setting_is_bad_input(tegula: Program, monkeypatch: pytest.MonkeyPatch, variable: str) -> None:
+    monkeypatch.setenv(variable, "x")
+    assert f"{variable} is 'x'; it must be a whole number" in tegula.error("check", "--device", "sim:sm80")
