@@ -93,6 +93,13 @@ struct Warp {
   /// Two, so that a quick lane can begin the next exchange while a slow one still reads the last.
   std::array<std::vector<std::max_align_t>, 2> exchanged;
   BankCounter banks;
+
+  /// Where the lanes meet to agree on a value, and what the first of them brought.
+  struct {
+    Meeting meeting;
+    unsigned value = 0;
+    Site site;
+  } agreement;
 };
 
 struct Barrier {

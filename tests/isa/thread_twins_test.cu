@@ -15,7 +15,7 @@ struct Indices : Probe<96> {
     record(io, 0, isa::thread_index());
     record(io, 1, digits(isa::block_index()));
     record(io, 2, digits(isa::grid_size()));
-    record(io, 3, isa::uniform(get(io.in, place() / 32)));
+    record(io, 3, isa::uniform(get(io.in, place() / 32), {}));
   }
 
   static TEGULA_DEVICE Word digits(Grid grid) { return grid.x | grid.y << 8U | grid.z << 16U; }
@@ -24,11 +24,11 @@ struct Indices : Probe<96> {
 // The manual does not say which lane is elected, so this counts them.
 struct Election : Probe<64> {
   static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
-    const bool first = isa::elect_lane();
+    const bool first = isa::elect_lane({});
     Word elected = first ? 1 : 0;
     for (unsigned lanes = 1; lanes < 32; lanes *= 2) elected += isa::shuffle_xor(elected, lanes, {});
     record(io, 0, elected);
-    record(io, 1, isa::elect_lane() == first ? 1 : 0);
+    record(io, 1, isa::elect_lane({}) == first ? 1 : 0);
   }
 };
 
@@ -83,7 +83,7 @@ struct Meetings : Probe<256, 3 * 1024> {
 struct RegisterPool : Probe<384> {
   static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
     const Word kept = get(io.in, place());
-    if (isa::uniform(isa::thread_index() / 128) == 0) {
+    if (isa::uniform(isa::thread_index() / 128, {}) == 0) {
       isa::shrink_registers<40>();
       record(io, 0, kept);
     } else {

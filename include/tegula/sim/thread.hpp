@@ -41,6 +41,9 @@ void sync_named(int barrier, int threads, Site site);
 void pace(int barrier, int threads, bool waits, Site site);
 void sync_cluster(Site site);
 
+/// Waits for the warp, whose lanes must all bring one value to one line. It orders no memory.
+void agree(unsigned value, Site site);
+
 const void* exchange_bytes(const void* mine, std::size_t bytes, Site site);
 
 /// Waits for the warp, and gives every lane's value, by lane. They last until this lane's next exchange. It orders no

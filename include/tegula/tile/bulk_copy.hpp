@@ -167,7 +167,7 @@ TEGULA_DEVICE void store_async(const BulkView<ViewTile, Bulk::stores>& view, con
     static_assert(sizeof(Tile) == 0, "store_async: the view was made for another type of tile");
   } else {
     publish<Group>(site);
-    if (!Group::is_leader()) return;
+    if (!Group::is_leader(site)) return;
     view.each_box(tile, at, 0, [&](isa::SharedAddress from, int element, int line) {
       isa::bulk_store(view.map(), element, line, from, site);
     });
@@ -178,14 +178,14 @@ TEGULA_DEVICE void store_async(const BulkView<ViewTile, Bulk::stores>& view, con
 /// Waits until all but the last `Pending` of the group's `store_async`s have read their tiles. All its threads call it.
 template <class Group, int Pending = 0>
 TEGULA_DEVICE void store_wait(Site site = {}) {
-  if (Group::is_leader()) isa::bulk_wait_read<Pending>(site);
+  if (Group::is_leader(site)) isa::bulk_wait_read<Pending>(site);
   Group::sync(site);
 }
 
 /// The last call of a group that has used `store_async`: shared memory must outlive the stores that read it.
 template <class Group>
 TEGULA_DEVICE void store_drain(Site site = {}) {
-  if (Group::is_leader()) isa::bulk_wait_read<0>(site);
+  if (Group::is_leader(site)) isa::bulk_wait_read<0>(site);
 }
 
 }  // namespace TEGULA_TARGET

@@ -17,33 +17,37 @@ struct Warps {
   static constexpr int threads = Count * warp_lanes;
 
   /// Which of the block's groups this is. All its lanes must ask together.
-  static TEGULA_DEVICE int index() { return static_cast<int>(isa::uniform(isa::thread_index() / threads)); }
+  static TEGULA_DEVICE int index(Site site = {}) {
+    return static_cast<int>(isa::uniform(isa::thread_index() / threads, site));
+  }
 
   /// This thread within the group.
   static TEGULA_DEVICE unsigned thread() { return isa::thread_index() % threads; }
 
-  /// This warp within the group.
-  static TEGULA_DEVICE int warp() { return Count == 1 ? 0 : static_cast<int>(isa::uniform(thread() / warp_lanes)); }
+  /// This warp within the group. All its lanes must ask together.
+  static TEGULA_DEVICE int warp(Site site = {}) {
+    return Count == 1 ? 0 : static_cast<int>(isa::uniform(thread() / warp_lanes, site));
+  }
 
   /// True in one of the group's threads, the same each time. All must ask together.
-  static TEGULA_DEVICE bool is_leader() { return warp() == 0 && isa::elect_lane(); }
+  static TEGULA_DEVICE bool is_leader(Site site = {}) { return warp(site) == 0 && isa::elect_lane(site); }
 
   /// Waits for the group, and orders its accesses to memory.
   static TEGULA_DEVICE void sync(Site site = {}) {
     if constexpr (Count == 1) {
       isa::sync_warp(site);
     } else {
-      isa::sync_named(1 + index(), threads, site);
+      isa::sync_named(1 + index(site), threads, site);
     }
   }
 
   /// Holds the group until the one before it has called `give_way`. It only paces them, and orders no memory. A group
   /// must not give way again before the next has gone on.
   static TEGULA_DEVICE void wait_for_turn(Site site = {}) {
-    isa::pace<true>(last_barrier - index(), 2 * threads, site);
+    isa::pace<true>(last_barrier - index(site), 2 * threads, site);
   }
   static TEGULA_DEVICE void give_way(Site site = {}) {
-    isa::pace<false>(last_barrier - index() - 1, 2 * threads, site);
+    isa::pace<false>(last_barrier - index(site) - 1, 2 * threads, site);
   }
 
  private:
@@ -59,7 +63,7 @@ TEGULA_DEVICE Grid grid_size() { return isa::grid_size(); }
 
 /// The same value, which all the warp's lanes must hold and ask for together. The compiler then knows that they agree,
 /// and forgets where the value came from: what is computed from it is not kept in registers from an earlier time.
-TEGULA_DEVICE unsigned uniform(unsigned value) { return isa::uniform(value); }
+TEGULA_DEVICE unsigned uniform(unsigned value, Site site = {}) { return isa::uniform(value, site); }
 
 /// Waits for the block, and orders its accesses to memory.
 TEGULA_DEVICE void sync_block(Site site = {}) { isa::sync_block(site); }
@@ -72,13 +76,13 @@ TEGULA_DEVICE int atomic_add(int* counter, int value, Site site = {}) { return i
 template <class Group>
 TEGULA_DEVICE void signal(int* counter, Site site = {}) {
   Group::sync(site);
-  if (Group::is_leader()) isa::release_add(counter, 1, site);
+  if (Group::is_leader(site)) isa::release_add(counter, 1, site);
 }
 
 /// The threads of `Group` wait until a counter has had `count` signals. Those must come from blocks that have started.
 template <class Group>
 TEGULA_DEVICE void wait_for_signals(const int* counter, int count, Site site = {}) {
-  if (Group::is_leader()) isa::acquire_at_least(counter, count, site);
+  if (Group::is_leader(site)) isa::acquire_at_least(counter, count, site);
   Group::sync(site);
 }
 

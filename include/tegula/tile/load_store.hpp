@@ -79,9 +79,9 @@ struct Chunks {
 
 /// Calls `visit(runs, element, whole)` for each of a lane's runs of a register tile that lies at `at` in a view.
 template <Fit fit, class Tile, class T, class Visitor>
-TEGULA_DEVICE void each_global_run(const GlobalView<T>& view, Corner at, const Visitor& visit) {
+TEGULA_DEVICE void each_global_run(const GlobalView<T>& view, Corner at, Site site, const Visitor& visit) {
   constexpr int run = Tile::run;
-  const GlobalRuns<T, run, Tile::order> runs(view, at + Tile::first_position());
+  const GlobalRuns<T, run, Tile::order> runs(view, at + Tile::first_position(site));
   const auto visit_all = [&](bool whole) {
     TEGULA_UNROLL
     for (int element = 0; element < Tile::elements; element += run) visit(runs, element, whole);
@@ -104,10 +104,11 @@ constexpr unsigned word_of(unsigned matrix) {
 /// Calls `visit(words, address)` for each fragment, with the line of the shared tile that this lane gives to `ldmatrix`
 /// or `stmatrix`. A fragment's words go down, then across.
 template <Operand operand, class Registers, class Shared, class Visitor>
-TEGULA_DEVICE void each_matrix_line(Registers& tile, const Shared& shared, const Visitor& visit) {
+TEGULA_DEVICE void each_matrix_line(Registers& tile, const Shared& shared, Site site, const Visitor& visit) {
   const int lane = static_cast<int>(Warp::thread());
   const int word = static_cast<int>(word_of<operand>(lane / 8));
-  const Position line = Registers::fragment_corner(0, 0) + oriented({word % 2 * 8, word / 2 * 8}, Registers::order) +
+  const Position line = Registers::fragment_corner(0, 0, site) +
+                        oriented({word % 2 * 8, word / 2 * 8}, Registers::order) +
                         oriented({lane % 8, 0}, Shared::order);
   TEGULA_UNROLL
   for (int i = 0; i < Registers::bands * Registers::across; ++i) {
@@ -191,15 +192,15 @@ TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at,
 /// Whether all of this lane's part of a register tile at `at` lies inside the view, in runs that are aligned. Then it
 /// can be loaded and stored with `Fit::whole`, which leaves out the code for anything else.
 template <AnyRegisterTile Tile, class T>
-TEGULA_DEVICE bool is_whole(const GlobalView<T>& view, Corner at) {
-  const tile_detail::GlobalRuns<T, Tile::run, Tile::order> runs(view, at + Tile::first_position());
+TEGULA_DEVICE bool is_whole(const GlobalView<T>& view, Corner at, Site site = {}) {
+  const tile_detail::GlobalRuns<T, Tile::run, Tile::order> runs(view, at + Tile::first_position(site));
   return runs.is_whole(Tile::offset_of(Tile::elements - Tile::run));
 }
 
 template <Fit fit = Fit::any, AnyRegisterTile Tile, class T>
 TEGULA_DEVICE void load(Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>()) {
-    tile_detail::each_global_run<fit, Tile>(view, at, [&](const auto& runs, int element, bool whole) {
+    tile_detail::each_global_run<fit, Tile>(view, at, site, [&](const auto& runs, int element, bool whole) {
       tile.set_run(element, runs.load(Tile::offset_of(element), whole, site), site);
     });
   }
@@ -208,7 +209,7 @@ TEGULA_DEVICE void load(Tile& tile, const GlobalView<T>& view, Corner at, Site s
 template <Fit fit = Fit::any, class T, AnyRegisterTile Tile>
 TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_elements<Tile, GlobalView<T>>() && tile_detail::check_writable<T>()) {
-    tile_detail::each_global_run<fit, Tile>(view, at, [&](const auto& runs, int element, bool whole) {
+    tile_detail::each_global_run<fit, Tile>(view, at, site, [&](const auto& runs, int element, bool whole) {
       runs.store(Tile::offset_of(element), whole, tile.get_run(element, site), site);
     });
   }
@@ -222,7 +223,7 @@ TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
   if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
     return;
   } else if constexpr (isa::Facts::loads_matrices && Tile::per_word == 2) {
-    tile_detail::each_matrix_line<operand>(tile, shared, [&](std::uint32_t* words, isa::SharedAddress line) {
+    tile_detail::each_matrix_line<operand>(tile, shared, site, [&](std::uint32_t* words, isa::SharedAddress line) {
       const isa::Matrices matrices = isa::load_matrices<Tile::order != Shared::order>(line, site);
       TEGULA_UNROLL
       for (int i = 0; i < 4; ++i) words[tile_detail::word_of<operand>(i)] = matrices[i];
@@ -232,11 +233,11 @@ TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
     for (int i = 0; i < Tile::elements; i += Tile::run) {
       Run run{};
       if constexpr (Tile::order == Shared::order) {
-        run = isa::load_shared<Run>(shared.address_of(Tile::position(i)), site);
+        run = isa::load_shared<Run>(shared.address_of(Tile::position(i, site)), site);
       } else {
         TEGULA_UNROLL
         for (int j = 0; j < Tile::run; ++j) {
-          run.values[j] = isa::load_shared<T>(shared.address_of(Tile::position(i + j)), site);
+          run.values[j] = isa::load_shared<T>(shared.address_of(Tile::position(i + j, site)), site);
         }
       }
       tile.set_run(i, run, site);
@@ -250,18 +251,19 @@ TEGULA_DEVICE void store(const Shared& shared, const Tile& tile, Site site = {})
   if constexpr (!tile_detail::check_tiles<Tile, Shared>()) {
     return;
   } else if constexpr (isa::Facts::stores_matrices && Tile::per_word == 2) {
-    tile_detail::each_matrix_line<Operand::a>(tile, shared, [&](const std::uint32_t* words, isa::SharedAddress line) {
-      isa::store_matrices<Tile::order != Shared::order>(line, {words[0], words[1], words[2], words[3]}, site);
-    });
+    tile_detail::each_matrix_line<Operand::a>(
+        tile, shared, site, [&](const std::uint32_t* words, isa::SharedAddress line) {
+          isa::store_matrices<Tile::order != Shared::order>(line, {words[0], words[1], words[2], words[3]}, site);
+        });
   } else if constexpr (Tile::order == Shared::order) {
     TEGULA_UNROLL
     for (int i = 0; i < Tile::elements; i += Tile::run) {
-      isa::store_shared(shared.address_of(Tile::position(i)), tile.get_run(i, site), site);
+      isa::store_shared(shared.address_of(Tile::position(i, site)), tile.get_run(i, site), site);
     }
   } else {
     TEGULA_UNROLL
     for (int i = 0; i < Tile::elements; ++i)
-      isa::store_shared(shared.address_of(Tile::position(i)), tile.get(i, site), site);
+      isa::store_shared(shared.address_of(Tile::position(i, site)), tile.get(i, site), site);
   }
 }
 

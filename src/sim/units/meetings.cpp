@@ -80,6 +80,27 @@ void wait_for_earlier_launches(Site site) {
     machine.thread().clock.learn(machine.thread().block->cluster->earlier_launches);
 }
 
+void agree(unsigned value, Site site) {
+  Machine& machine = Machine::current();
+  const Thread& thread = machine.thread();
+  const std::size_t lanes = thread.warp->lanes.size();
+  auto& first = thread.warp->agreement;
+  if (first.meeting.waiting.empty()) {
+    first.value = value;
+    first.site = site;
+  } else if (site != first.site || value != first.value) {
+    const std::size_t lane = thread.place.thread % lanes;
+    const std::size_t other = first.meeting.waiting.front()->place.thread % lanes;
+    if (site != first.site) {
+      machine.fault(site, "all of a warp's lanes must come here together, but lane ", lane, " is here and lane ", other,
+                    " is at ", first.site.file, ':', first.site.line);
+    }
+    machine.fault(site, "this value must be uniform, but it is ", value, " in lane ", lane, " and ", first.value,
+                  " in lane ", other);
+  }
+  machine.meet(first.meeting, lanes, "all the lanes of its warp", site);
+}
+
 const void* exchange_bytes(const void* mine, std::size_t bytes, Site site) {
   Machine& machine = Machine::current();
   Thread& thread = machine.thread();

@@ -13,10 +13,10 @@ TEGULA_DEVICE Grid block_index() { return {blockIdx.x, blockIdx.y, blockIdx.z}; 
 TEGULA_DEVICE Grid grid_size() { return {gridDim.x, gridDim.y, gridDim.z}; }
 
 /// The same value, which all lanes must hold. It lets the compiler keep what follows in the warp's uniform registers.
-TEGULA_DEVICE unsigned uniform(unsigned value) { return __shfl_sync(~0U, value, 0); }
+TEGULA_DEVICE unsigned uniform(unsigned value, Site /*site*/) { return __shfl_sync(~0U, value, 0); }
 
 /// True in one lane of the warp, the same each time. All lanes must call it.
-TEGULA_DEVICE bool elect_lane() {
+TEGULA_DEVICE bool elect_lane(Site /*site*/) {
   if constexpr (!Facts::is_asynchronous) return threadIdx.x % Facts::lanes == 0;
   unsigned elected = 0;
   asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));

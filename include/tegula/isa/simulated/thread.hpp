@@ -12,8 +12,16 @@ namespace isa {
 inline unsigned thread_index() { return sim::place().thread; }
 inline Grid block_index() { return sim::place().block; }
 inline Grid grid_size() { return sim::place().grid; }
-inline unsigned uniform(unsigned value) { return value; }
-inline bool elect_lane() { return thread_index() % Facts::lanes == 0; }
+
+inline unsigned uniform(unsigned value, Site site) {
+  sim::agree(value, site);
+  return value;
+}
+
+inline bool elect_lane(Site site) {
+  sim::agree(0, site);
+  return thread_index() % Facts::lanes == 0;
+}
 
 template <class T>
 T shuffle_xor(T value, unsigned lanes, Site site) {

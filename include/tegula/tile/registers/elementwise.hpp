@@ -46,7 +46,7 @@ TEGULA_BINARY(minimum, math::minimum(x, y))
 /// Puts `value` wherever `is_masked(position)` is true.
 template <AnyRegisterTile Tile, class Mask>
 TEGULA_DEVICE void masked_fill(Tile& tile, const Mask& is_masked, float value, Site site = {}) {
-  const Position first = Tile::first_position();
+  const Position first = Tile::first_position(site);
   tile_detail::generate(
       tile,
       [&](int i) {

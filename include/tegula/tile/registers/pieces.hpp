@@ -17,9 +17,9 @@ struct Pieces {
   static constexpr int count = Tile::bands * (Tile::cols / Cols);
 
   /// Where a piece begins in the tile.
-  static TEGULA_DEVICE Position corner(unsigned index) {
+  static TEGULA_DEVICE Position corner(unsigned index, Site site = {}) {
     constexpr unsigned in_band = Tile::cols / Cols;
-    return Tile::fragment_corner(index / in_band, index % in_band * Piece::across);
+    return Tile::fragment_corner(index / in_band, index % in_band * Piece::across, site);
   }
 
   static TEGULA_DEVICE Piece get(const Tile& tile, int index, Site site = {}) {

@@ -53,13 +53,13 @@ struct RegisterTile {
   }
 
   /// Where one of this warp's fragments begins in the tile.
-  static TEGULA_DEVICE Position fragment_corner(int band, int col) {
-    return {(band * Group::warps + Group::warp()) * Fragment::rows, col * Fragment::cols};
+  static TEGULA_DEVICE Position fragment_corner(int band, int col, Site site = {}) {
+    return {(band * Group::warps + Group::warp(site)) * Fragment::rows, col * Fragment::cols};
   }
 
   /// Where this lane's first element lies in the tile.
-  static TEGULA_DEVICE Position first_position() {
-    return fragment_corner(0, 0) + oriented(Fragment::position(Warp::thread(), 0), order);
+  static TEGULA_DEVICE Position first_position(Site site = {}) {
+    return fragment_corner(0, 0, site) + oriented(Fragment::position(Warp::thread(), 0), order);
   }
 
   /// From a lane's first element to another. It is the same for every lane.
@@ -70,7 +70,9 @@ struct RegisterTile {
   }
 
   /// Where one of this lane's elements lies in the tile.
-  static TEGULA_DEVICE Position position(int element) { return first_position() + offset_of(element); }
+  static TEGULA_DEVICE Position position(int element, Site site = {}) {
+    return first_position(site) + offset_of(element);
+  }
 
   [[nodiscard]] TEGULA_DEVICE Word word(int index, Site site = {}) const {
     if constexpr (may_be_in_flight) {
