@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -55,7 +56,23 @@ struct Groups {
 /// A place where threads wait until enough of them have come.
 struct Meeting {
   std::vector<Thread*> waiting;
-  std::size_t passed = 0;  ///< threads that were counted and went on
+};
+
+/// One of a block's barriers 1 to 15. It only counts threads, so it cannot tell one group's from another's.
+struct NamedBarrier {
+  struct Round {
+    int threads = 0;  ///< that it takes
+    int count = 0;    ///< that have come
+    bool paces = false;
+    const Thread* first = nullptr;
+    Site site;                ///< of the first
+    std::bitset<1024> come;   ///< by thread
+    std::vector<Epoch> over;  ///< whoever knows one of these comes after its end
+  };
+
+  Meeting meeting;
+  Round open;
+  Round last;
 };
 
 struct Thread {
@@ -123,7 +140,8 @@ struct Block {
   History history{true};
   std::vector<Thread> threads;
   std::vector<Warp> warps;
-  std::array<Meeting, 16> meetings;
+  Meeting meeting;
+  std::map<int, NamedBarrier> named_barriers;
   std::map<std::uint32_t, Barrier> barriers;
   /// Each agent's last reach into this block that no thread of its own made. The block must outlive them.
   std::map<std::uint32_t, Access> visits;

@@ -37,7 +37,7 @@ struct Warps {
     if constexpr (Count == 1) {
       isa::sync_warp(site);
     } else {
-      isa::sync_named(1 + index(site), threads, site);
+      isa::sync_named(barrier_of(index(site)), threads, site);
     }
   }
 
@@ -51,8 +51,21 @@ struct Warps {
   }
 
  private:
-  /// A block has 16. `sync` takes them from the bottom and pacing from the top, which is enough for 7 groups.
+  /// A block has barriers 1 to 15 beside its own. Pacing takes them from 14 down, as the first group waits for none.
   static constexpr int last_barrier = 15;
+
+  /// Two groups must not be at one barrier at once, and there are too few for every group of every size. So each size
+  /// begins where the others reach only in a large block. docs/tiles.md says which mixes that keeps apart.
+  static constexpr int barrier_of(int group) {
+    switch (Count) {
+      case 2: return 1 + (4 + group) % last_barrier;
+      case 4: return 1 + group;
+      case 8: return 9 + group;
+      case 12: return 11 + group;
+      case 32: return 13;
+      default: return last_barrier - group;
+    }
+  }
 };
 
 using Warp = Warps<1>;

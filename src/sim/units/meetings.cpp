@@ -1,5 +1,6 @@
 // The barriers that threads wait at together.
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -19,11 +20,35 @@ void share_clocks(const std::vector<Thread*>& threads) {
   }
 }
 
-Meeting& named(int barrier, Site site) {
+/// Counts the running thread at a named barrier, unless another group could be there at the same time.
+NamedBarrier& arrive(int id, int threads, bool paces, Site site) {
   const Machine& machine = Machine::current();
-  auto& meetings = machine.thread().block->meetings;
-  if (barrier < 1 || barrier >= std::ssize(meetings)) machine.fault(site, "there is no named barrier ", barrier);
-  return meetings.at(barrier);
+  const Thread& thread = machine.thread();
+  if (id < 1 || id > 15) machine.fault(site, "there is no named barrier ", id);
+  NamedBarrier& barrier = thread.block->named_barriers[id];
+  const auto is_of_my_group = [&](const NamedBarrier::Round& round) {
+    if (round.threads != threads || round.paces != paces) return false;
+    // Pacing joins any two neighbouring groups, so its threads are known only once they have come.
+    if (paces) return &round == &barrier.open || round.come[thread.place.thread];
+    return round.first->place.thread / threads == thread.place.thread / threads;
+  };
+  const auto has_ended = [&](Epoch over) { return thread.clock.knows(over); };
+  for (const NamedBarrier::Round* round : {&barrier.open, &barrier.last}) {
+    if (round->first == nullptr || is_of_my_group(*round) || std::ranges::any_of(round->over, has_ended)) continue;
+    machine.fault(site, "two groups share named barrier ", id, ": nothing orders this use by ", threads,
+                  " threads after the use by ", round->threads, " threads at ", round->site.file, ':', round->site.line,
+                  ", among them warp ", round->first->warp->index);
+  }
+  if (barrier.open.first == nullptr)
+    barrier.open = {.threads = threads, .paces = paces, .first = &thread, .site = site, .come = {}, .over = {}};
+  barrier.open.come.set(thread.place.thread);
+  ++barrier.open.count;
+  return barrier;
+}
+
+void end_round(NamedBarrier& barrier, const std::vector<Thread*>& waiters) {
+  barrier.last = std::exchange(barrier.open, {});
+  for (const Thread* thread : waiters) barrier.last.over.push_back(thread->now);
 }
 
 }  // namespace
@@ -37,26 +62,29 @@ void sync_block(Site site) {
   Machine& machine = Machine::current();
   Block& block = *machine.thread().block;
   if (!machine.drops("block barrier", site))
-    machine.meet(block.meetings[0], block.threads.size(), "its block", site, share_clocks);
+    machine.meet(block.meeting, block.threads.size(), "its block", site, share_clocks);
 }
 
 void sync_named(int barrier, int threads, Site site) {
   Machine& machine = Machine::current();
   if (machine.drops("named barrier", site)) return;
-  machine.meet(named(barrier, site), threads, "its group of warps", site, share_clocks);
+  NamedBarrier& state = arrive(barrier, threads, false, site);
+  machine.meet(state.meeting, threads, "its group of warps", site, [&](const auto& group) {
+    share_clocks(group);
+    end_round(state, group);
+  });
 }
 
 void pace(int barrier, int threads, bool waits, Site site) {
   Machine& machine = Machine::current();
   if (waits && machine.drops(Synchronisation::pacing, site)) return;
-  Meeting& meeting = named(barrier, site);
-  if (std::cmp_equal(meeting.waiting.size() + meeting.passed + 1, threads)) {
-    meeting.passed = 0;
-    machine.wake(meeting.waiting);
+  NamedBarrier& state = arrive(barrier, threads, true, site);
+  if (state.open.count == threads) {
+    end_round(state, state.meeting.waiting);
+    if (waits) state.last.over.push_back(machine.thread().now);
+    machine.wake(state.meeting.waiting);
   } else if (waits) {
-    machine.wait(meeting.waiting, "its turn", site);
-  } else {
-    ++meeting.passed;
+    machine.wait(state.meeting.waiting, "its turn", site);
   }
 }
 
