@@ -84,11 +84,6 @@ class Machine {
                  who(by), ")");
   }
 
-  /// An integer in global memory that blocks signal each other by.
-  struct Counter {
-    Clock released;
-    std::vector<Thread*> waiting;
-  };
   Counter& counter(const int* address) { return counters_[address]; }
 
  private:

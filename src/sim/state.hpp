@@ -133,6 +133,22 @@ struct Barrier {
   Clock released;   ///< by the last phase that ended
 };
 
+/// An integer in global memory that blocks signal each other by.
+struct Counter {
+  struct Rise {
+    int from = 0;
+    int to = 0;
+    std::size_t releases = 0;  ///< up to it, and with it
+  };
+
+  std::vector<Rise> rises;
+  std::vector<Clock> releases;
+  std::vector<Thread*> waiting;
+  /// The first `joined` releases together. Most waits ask for as many as the one before, or more.
+  Clock released;
+  std::size_t joined = 0;
+};
+
 struct Block {
   Cluster* cluster = nullptr;
   std::uint32_t index = 0;  ///< within the launch

@@ -31,7 +31,7 @@ enum class Ordering : std::uint8_t { relaxed, release };
 
 /// Adds to an integer in global memory, and gives what it held.
 int atomic_add(int* address, int value, Ordering ordering, Site site);
-/// Waits until an integer in global memory is at least `value`, and acquires what was released there.
+/// Waits until an integer in global memory is at least `value`, and acquires what was released until it got there.
 void wait_until(const int* address, int value, Site site);
 void wait_for_earlier_launches(Site site);
 

@@ -1,5 +1,6 @@
 // A simulated thread's own accesses to memory: loads, stores, small asynchronous copies and atomics.
 
+#include <algorithm>
 #include <cstring>
 
 #include "sim/machine.hpp"
@@ -22,6 +23,20 @@ std::byte* reach_shared(std::uint32_t address, std::size_t bytes, const Access& 
   machine.check_shared(*thread.block, address, bytes, access, thread.clock);
   if (thread.warp->lanes.size() == 32) thread.warp->banks.add(access.site, thread.place.thread % 32, address, bytes);
   return memory;
+}
+
+/// A waiter could have gone on as soon as the counter reached its value, so it learns nothing that came later.
+const Clock& released_on_reaching(Counter& counter, int value) {
+  // From the end, as a counter may have been set back and used again.
+  const auto rise = std::find_if(counter.rises.rbegin(), counter.rises.rend(),
+                                 [&](const Counter::Rise& one) { return one.from < value && value <= one.to; });
+  const std::size_t releases = rise == counter.rises.rend() ? 0 : rise->releases;
+  if (releases < counter.joined) {
+    counter.released = Clock();
+    counter.joined = 0;
+  }
+  while (counter.joined < releases) counter.released.join(counter.releases[counter.joined++]);
+  return counter.released;
 }
 
 }  // namespace
@@ -77,22 +92,24 @@ int atomic_add(int* address, int value, Ordering ordering, Site site) {
   Machine& machine = Machine::current();
   machine.yield(site);
   machine.check_global(address, sizeof(int), sizeof(int), own(Use::atomic, site));
-  Machine::Counter& counter = machine.counter(address);
+  Counter& counter = machine.counter(address);
   if (ordering == Ordering::release) {
-    counter.released.join(machine.thread().clock);
+    counter.releases.push_back(machine.thread().clock);
     machine.thread().tick();
   }
   machine.wake(counter.waiting);
-  return std::exchange(*address, static_cast<int>(static_cast<unsigned>(*address) + value));
+  const int held = std::exchange(*address, static_cast<int>(static_cast<unsigned>(*address) + value));
+  if (*address > held) counter.rises.push_back({held, *address, counter.releases.size()});
+  return held;
 }
 
 void wait_until(const int* address, int value, Site site) {
   Machine& machine = Machine::current();
   if (machine.drops("signal wait", site)) return;
   machine.check_global(address, sizeof(int), sizeof(int), own(Use::atomic, site));
-  Machine::Counter& counter = machine.counter(address);
+  Counter& counter = machine.counter(address);
   while (*address < value) machine.wait(counter.waiting, "a counter in global memory", site);
-  machine.thread().clock.join(counter.released);
+  machine.thread().clock.join(released_on_reaching(counter, value));
 }
 
 }  // namespace tegula::sim
