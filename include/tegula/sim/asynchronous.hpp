@@ -60,6 +60,8 @@ struct WarpGroupProduct {
 };
 
 void touch_sum(const float* sum, Site site);
+/// `count` registers are copied, or assigned to.
+void copy_sum(const float* sum, int count);
 void wgmma_fence(Site site);
 void wgmma(const WarpGroupProduct& product);
 void wgmma_commit(Site site);

@@ -102,6 +102,16 @@ void touch_sum(const float* sum, Site site) {
   });
 }
 
+void copy_sum(const float* sum, int count) {
+  const Machine& machine = Machine::current();
+  machine.thread().registers_fenced = false;
+  machine.thread().products.each([&](const WarpGroupProduct& product) {
+    // An assignment has no argument that could bring its line.
+    if (std::less_equal<>()(sum, product.sum) && std::less<>()(product.sum, sum + count))
+      machine.fault(product.site, "this product's sum is copied or assigned to before the wait for it");
+  });
+}
+
 void wgmma_fence(Site site) {
   Machine& machine = Machine::current();
   if (!machine.drops("wgmma fence", site)) machine.thread().registers_fenced = true;

@@ -11,6 +11,10 @@ namespace tegula {
 inline namespace TEGULA_TARGET {
 namespace isa {
 
+/// A lane's registers of a sum. The twin sees when they are copied.
+template <int Count>
+using SumRegisters = float[Count];  // NOLINT(*-avoid-c-arrays)
+
 /// Orders earlier accesses to a sum's registers before the `wgmma`s that follow.
 TEGULA_DEVICE void wgmma_fence(Site /*site*/) { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 

@@ -44,8 +44,13 @@ struct RegisterTile {
   static constexpr int per_word = sizeof(Word) / sizeof(T);  // NOLINT(*-sizeof-expression): Word may be T
   static constexpr int fragment_words = Fragment::elements / per_word;
 
+  /// A warp group's sum is written by the matrix unit while the threads go on.
+  static constexpr bool may_be_in_flight = std::same_as<T, float> && std::same_as<Group, WarpGroup>;
+  static constexpr int word_count = elements > 0 ? elements / per_word : 1;
+
   /// Index these only with numbers that unrolling makes constant, or they leave the registers.
-  Word words[elements > 0 ? elements / per_word : 1];  // NOLINT(*-avoid-c-arrays)
+  // NOLINTNEXTLINE(*-avoid-c-arrays)
+  std::conditional_t<may_be_in_flight, isa::SumRegisters<word_count>, Word[word_count]> words;
 
   constexpr Word* fragment(int band, int col) { return &words[(band * across + col) * fragment_words]; }
   [[nodiscard]] constexpr const Word* fragment(int band, int col) const {
@@ -117,10 +122,6 @@ struct RegisterTile {
     for (int i = 0; i < run; ++i) neighbours.values[i] = get(element + i, site);
     return neighbours;
   }
-
- private:
-  /// A warp group's sum is written by the matrix unit while the threads go on.
-  static constexpr bool may_be_in_flight = std::same_as<T, float> && std::same_as<Group, WarpGroup>;
 };
 
 template <class Tile>
