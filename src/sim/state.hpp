@@ -91,6 +91,7 @@ struct Thread {
   Epoch barrier_inits;         ///< an agent of their own, since a fence can release them alone
   Epoch fenced_barrier_inits;  ///< the last that a fence has released
   bool registers_fenced = false;
+  std::size_t group_instructions = 0;  ///< of its warp group's, those that it has issued
 
   Groups<SmallCopy> copies;
   Groups<BulkCopy> stores;
@@ -117,6 +118,22 @@ struct Warp {
     unsigned value = 0;
     Site site;
   } agreement;
+};
+
+/// The four warps that issue each instruction of the matrix unit together.
+struct WarpGroup {
+  static constexpr int threads = 128;
+
+  struct Instruction {
+    const char* name = nullptr;
+    Site site;
+    std::array<std::uint64_t, 7> operands{};
+    std::uint32_t warp = 0;  ///< the first to issue it
+    int issuers = 0;         ///< threads
+  };
+
+  std::deque<Instruction> unfinished;  ///< issued by some of the threads, and not yet by all
+  std::size_t finished = 0;
 };
 
 struct Barrier {
@@ -156,6 +173,7 @@ struct Block {
   History history{true};
   std::vector<Thread> threads;
   std::vector<Warp> warps;
+  std::map<unsigned, WarpGroup> warp_groups;
   Meeting meeting;
   std::map<int, NamedBarrier> named_barriers;
   std::map<std::uint32_t, Barrier> barriers;

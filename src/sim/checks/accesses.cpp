@@ -75,6 +75,12 @@ Block& Machine::visit(unsigned rank, const Access& visit) const {
 }
 
 void Machine::check_ended(const Block& block) const {
+  for (const auto& [index, group] : block.warp_groups) {
+    if (group.unfinished.empty()) continue;
+    const WarpGroup::Instruction& first = group.unfinished.front();
+    fault(Access{.done = {}, .block = block.index, .warp = first.warp, .site = first.site},
+          "all four warps of a warp group must issue this ", first.name, ", but only ", first.issuers, " threads did");
+  }
   for (const auto& [agent, visit] : block.visits) {
     const auto waited = [done = visit.done](const Thread& thread) { return thread.clock.knows(done); };
     if (std::ranges::none_of(block.threads, waited)) {

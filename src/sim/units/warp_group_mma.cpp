@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 #include <functional>
+#include <string_view>
 
 #include "sim/machine.hpp"
 #include "tegula/formats/half.hpp"
@@ -89,6 +90,34 @@ void multiply(const Warp& warp, std::size_t index) {
   }
 }
 
+/// Holds the running thread's next instruction against that of the first in its warp group to get so far.
+void issue(const char* name, Site site, const decltype(WarpGroup::Instruction::operands)& operands = {}) {
+  const Machine& machine = Machine::current();
+  Thread& thread = machine.thread();
+  WarpGroup& group = thread.block->warp_groups[thread.place.thread / WarpGroup::threads];
+  const std::size_t index = thread.group_instructions++ - group.finished;
+  if (index == group.unfinished.size()) group.unfinished.push_back({name, site, operands, thread.warp->index});
+  WarpGroup::Instruction& first = group.unfinished[index];
+  if (std::string_view(name) != first.name || site != first.site) {
+    machine.fault(site, "a warp group must issue the same instructions, but this is a ", name, " where warp ",
+                  first.warp, " has the ", first.name, " at ", first.site.file, ':', first.site.line);
+  }
+  if (operands != first.operands) {
+    machine.fault(site, "a warp group must agree on the operands of this ", name, ", but a thread of warp ", first.warp,
+                  " gave others");
+  }
+  if (++first.issuers < WarpGroup::threads) return;
+  group.unfinished.pop_front();
+  ++group.finished;
+}
+
+/// A product's operands, but for its sum, which is each thread's own.
+auto operands_of(const WarpGroupProduct& product) {
+  const auto words = [](auto... each) { return std::array{static_cast<std::uint64_t>(each)...}; };
+  return words(product.a.descriptor, product.a.transposed, product.b.descriptor, product.b.transposed, product.n,
+               product.dtype, product.accumulate);
+}
+
 }  // namespace
 
 void touch_sum(const float* sum, Site site) {
@@ -114,7 +143,9 @@ void copy_sum(const float* sum, int count) {
 
 void wgmma_fence(Site site) {
   Machine& machine = Machine::current();
-  if (!machine.drops("wgmma fence", site)) machine.thread().registers_fenced = true;
+  if (machine.drops("wgmma fence", site)) return;
+  issue("wgmma fence", site);
+  machine.thread().registers_fenced = true;
 }
 
 void wgmma(const WarpGroupProduct& product) {
@@ -122,6 +153,7 @@ void wgmma(const WarpGroupProduct& product) {
   Thread& thread = machine.thread();
   if (!thread.registers_fenced)
     machine.fault(product.site, "no wgmma fence lies between this product and the last use of its registers");
+  issue("wgmma", product.site, operands_of(product));
   thread.products.open.push_back(product);
   // The warp issues it as one, and its first lane's groups stand for all.
   machine.meet_warp(product.site, [&](const auto& lanes) {
@@ -138,16 +170,20 @@ void wgmma(const WarpGroupProduct& product) {
   });
 }
 
-void wgmma_commit(Site /*site*/) { Machine::current().thread().products.commit(); }
+void wgmma_commit(Site site) {
+  issue("wgmma commit", site);
+  Machine::current().thread().products.commit();
+}
 
 void wgmma_wait(int pending, Site site) {
   Machine& machine = Machine::current();
   if (machine.drops("wgmma wait", site)) return;
+  issue("wgmma wait", site, {static_cast<std::uint64_t>(pending)});
   const Warp& warp = *machine.thread().warp;
   machine.meet_warp(site, [&](const auto& lanes) {
     auto& products = warp.lanes.front()->products;
     for (const Thread* lane : lanes) {
-      if (lane->products.committed.size() != products.committed.size())
+      if (lane->group_instructions != lanes.front()->group_instructions)
         machine.fault(site, "the warp's lanes started different products");
     }
     while (std::ssize(products.committed) > pending) {
