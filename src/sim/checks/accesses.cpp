@@ -61,6 +61,9 @@ void Machine::report_hazard(const Hazard& hazard, const std::string& place, cons
       fault(access, "race: nothing orders this ", name_of(access), " of ", place, " after ", other);
     case Hazard::Kind::unfenced:
       fault(access, "no proxy fence lies between this ", name_of(access), " of ", place, " and ", other);
+    case Hazard::Kind::unfenceable:
+      fault(access, "no proxy fence lies between this ", name_of(access), " of ", place, " and ", other,
+            "; there is none for global memory, so the two must be in different launches");
     case Hazard::Kind::never_written: break;
   }
   fault(access, "this reads ", place, ", which was never written");

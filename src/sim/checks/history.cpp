@@ -40,7 +40,8 @@ std::optional<Hazard> History::add_to_cell(std::uint64_t cell, std::uint16_t byt
     if (conflicts && !ordered) return hazard(Hazard::Kind::race, both, earlier);
     if (earlier.use != Use::read) {
       written |= both;
-      const bool crosses = is_shared_ && earlier.proxy == Proxy::generic && access.proxy == Proxy::asynchronous;
+      const bool crosses = earlier.proxy == Proxy::generic && access.proxy == Proxy::asynchronous;
+      if (crosses && !is_shared_) return hazard(Hazard::Kind::unfenceable, both, earlier);
       if (crosses && !before.knows_fenced(earlier.done)) return hazard(Hazard::Kind::unfenced, both, earlier);
     }
     // Whatever would conflict with the earlier access now conflicts with this one.

@@ -27,7 +27,7 @@ struct Access {
 };
 
 struct Hazard {
-  enum class Kind : std::uint8_t { race, unfenced, never_written };
+  enum class Kind : std::uint8_t { race, unfenced, unfenceable, never_written };
 
   Kind kind;
   std::uint64_t address;
@@ -37,7 +37,7 @@ struct Hazard {
 /// The accesses to a memory that a later one could still conflict with.
 class History {
  public:
-  /// Shared memory begins with nothing in it, and is the one that proxy fences are checked for.
+  /// Shared memory begins with nothing in it, and is the only one that `fence_async_proxy` covers.
   explicit History(bool is_shared) : is_shared_(is_shared) {}
 
   /// Adds an access that begins once all that `before` knows has happened, unless something is wrong with it.
