@@ -48,6 +48,18 @@ enum class Fit : bool { any, whole };
 
 namespace tile_detail {
 
+template <class T>
+constexpr bool is_inside(const GlobalView<T>& view, Corner at) {
+  return at.row >= 0 && at.row < view.rows && at.col >= 0 && at.col < view.cols;
+}
+
+template <class T>
+constexpr T* address_of(const GlobalView<T>& view, Corner at) {
+  static_assert(sizeof(T) == 2 || sizeof(T) == 4 || sizeof(T) == 8 || sizeof(T) == 16,
+                "load_element, store_element: an element must be 2, 4, 8 or 16 bytes");
+  return view.data + (at.row * view.row_stride + at.col * view.col_stride);
+}
+
 /// One thread's way into a view, from its first element on. It moves runs of `Count` elements that follow each other
 /// in the given order, each of which begins a whole number of runs along its line.
 template <class T, int Count, Order order>

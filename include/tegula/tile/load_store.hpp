@@ -122,6 +122,21 @@ TEGULA_DEVICE void each_matrix_line(Registers& tile, const Shared& shared, Site 
 
 }  // namespace tile_detail
 
+/// One thread reads one element, which is zero past the view's edges. Unlike `view.data[i]`, the simulator checks it.
+template <class T>
+TEGULA_DEVICE std::remove_const_t<T> load_element(const GlobalView<T>& view, Corner at, Site site = {}) {
+  if (!tile_detail::is_inside(view, at)) return {};
+  return isa::load_global(tile_detail::address_of(view, at), site);
+}
+
+/// One thread writes one element, or nothing past the view's edges.
+template <class T>
+TEGULA_DEVICE void store_element(const GlobalView<T>& view, std::type_identity_t<T> value, Corner at, Site site = {}) {
+  if constexpr (tile_detail::check_writable<T>()) {
+    if (tile_detail::is_inside(view, at)) isa::store_global(tile_detail::address_of(view, at), value, site);
+  }
+}
+
 /// The threads of `Group` copy a tile in together. They must meet at a barrier before any of them reads it.
 template <class Group = void, AnySharedTile Tile, class T>
 TEGULA_DEVICE void load(const Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
