@@ -24,7 +24,7 @@ enum class Fault : std::uint8_t {
   never_loaded,
   product_not_awaited,
   store_not_awaited,
-  slice_outside,
+  tile_outside,
   never_stored,
   unpublished
 };
@@ -69,7 +69,7 @@ struct OneTile {
     RegisterTile<bf16, 64, 64, WarpGroup> result;
     convert(result, sum);
     if (in.fault != Fault::never_stored)
-      store(shared.out.row_slice<64>(in.fault == Fault::slice_outside ? 1 : 0), result);
+      store(in.fault == Fault::tile_outside ? Tile(shared.out.address() + Tile::bytes) : shared.out, result);
     store_async<WarpGroup>(in.out, shared.out, {});
     if (in.fault != Fault::store_not_awaited) store_drain<WarpGroup>();
   }
@@ -106,7 +106,7 @@ TEST(Simulator, NamesAStoreThatOutlivesItsThread) {
 }
 
 TEST(Simulator, NamesAnAccessOutsideSharedMemory) {
-  EXPECT_THAT(outcome(Fault::slice_outside),
+  EXPECT_THAT(outcome(Fault::tile_outside),
               ContainsRegex(line + ": an access of 16 bytes .* is outside .*one_tile, block 0,0,0, warp"));
 }
 

@@ -1,4 +1,4 @@
-// What every simulated thread can do. These act on the thread that is running, and only `isa` calls them.
+// What every simulated thread can do. These act on the thread that is running, and kernels do not call them.
 #pragma once
 
 #include <cstddef>
@@ -26,6 +26,9 @@ void read_shared(void* to, std::uint32_t address, std::size_t bytes, Site site);
 void write_shared(std::uint32_t address, const void* from, std::size_t bytes, Site site);
 void read_global(void* to, const void* address, std::size_t bytes, Site site);
 void write_global(void* address, const void* from, std::size_t bytes, Site site);
+
+/// Ends the launch: the kernel asked for a slice that its tile does not have.
+[[noreturn]] void refuse_slice(const char* name, int index, int count, Site site);
 
 enum class Ordering : std::uint8_t { relaxed, release };
 

@@ -30,6 +30,14 @@ constexpr SharedLayout operand_layout(int rows, int cols, Order order) {
   return layout;
 }
 
+#if TEGULA_ON_GPU
+constexpr void check_slice(const char* /*name*/, int /*index*/, int /*count*/, Site /*site*/) {}
+#else
+constexpr void check_slice(const char* name, int index, int count, Site site) {
+  if (index < 0 || index >= count) sim::refuse_slice(name, index, count, site);
+}
+#endif
+
 }  // namespace tile_detail
 
 /// A handle to a tile in shared memory. Its order and its swizzle are part of its type.
@@ -67,15 +75,17 @@ class SharedTile {
 
   /// The `index`th slice of `Count` rows.
   template <int Count>
-  [[nodiscard]] constexpr auto row_slice(int index) const {
+  [[nodiscard]] constexpr auto row_slice(int index, Site site = {}) const {
     static_assert(Rows % Count == 0, "row_slice: the slices must divide the tile's rows");
+    tile_detail::check_slice("row_slice", index, Rows / Count, site);
     return slice<Count, Cols>({index * Count, 0});
   }
 
   /// The `index`th slice of `Count` columns.
   template <int Count>
-  [[nodiscard]] constexpr auto col_slice(int index) const {
+  [[nodiscard]] constexpr auto col_slice(int index, Site site = {}) const {
     static_assert(Cols % Count == 0, "col_slice: the slices must divide the tile's columns");
+    tile_detail::check_slice("col_slice", index, Cols / Count, site);
     return slice<Rows, Count>({0, index * Count});
   }
 

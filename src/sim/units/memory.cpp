@@ -61,6 +61,10 @@ void write_global(void* address, const void* from, std::size_t bytes, Site site)
   std::memcpy(address, from, bytes);
 }
 
+void refuse_slice(const char* name, int index, int count, Site site) {
+  Machine::current().fault(site, name, ": the index is ", index, ", but the tile's slices are 0 to ", count - 1);
+}
+
 void copy_async(const SmallCopy& copy) {
   Machine& machine = Machine::current();
   auto& copies = machine.thread().copies;
