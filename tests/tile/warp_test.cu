@@ -70,6 +70,23 @@ struct DirectProduct {
   }
 };
 
+/// One warp, and no tiles.
+struct ProductByElements {
+  using Arguments = ProductArguments<fp16, float>;
+  struct Shared {};
+  static constexpr int threads = Warp::threads;
+
+  static TEGULA_DEVICE void run(const Arguments& in, Shared /*shared*/) {
+    for (int i = static_cast<int>(Warp::thread()); i < 32 * 48; i += threads) {
+      const Corner at{i / 48, i % 48};
+      float sum = 0;
+      for (int k = 0; k < 32; ++k)
+        sum += isa::widen(load_element(in.a, {at.row, k})) * isa::widen(load_element(in.b, {k, at.col}));
+      store_element(in.out, sum, at);
+    }
+  }
+};
+
 TEGULA_KERNEL(tiny_ab_rows, TinyProduct<Form::ab, bf16, bf16, Order::row_major>);
 TEGULA_KERNEL(tiny_abt_rows, TinyProduct<Form::abt, bf16, float, Order::row_major>);
 TEGULA_KERNEL(tiny_atb_rows, TinyProduct<Form::atb, fp16, fp16, Order::row_major>);
@@ -77,6 +94,7 @@ TEGULA_KERNEL(tiny_ab_columns, TinyProduct<Form::ab, fp16, float, Order::col_maj
 TEGULA_KERNEL(tiny_abt_columns, TinyProduct<Form::abt, fp16, fp16, Order::col_major>);
 TEGULA_KERNEL(tiny_atb_columns, TinyProduct<Form::atb, bf16, bf16, Order::col_major>);
 TEGULA_KERNEL(direct_product, DirectProduct);
+TEGULA_KERNEL(product_by_elements, ProductByElements);
 
 #if !TEGULA_ON_GPU
 class TEGULA_SUITE(WarpTiles) : public OnDevice {
@@ -106,6 +124,11 @@ TEGULA_TEST(TEGULA_SUITE(WarpTiles), MultiplyInEachFormThroughSharedMemory) {
 TEGULA_TEST(TEGULA_SUITE(WarpTiles), MultiplyStraightFromGlobalMemory) {
   for (const ProductCase& sizes : cases())
     EXPECT_TRUE((multiplies<fp16, float>(direct_product, Form::ab, sizes, device())));
+}
+
+TEGULA_TEST(TEGULA_SUITE(WarpTiles), MultiplyElementByElement) {
+  for (const ProductCase& sizes : cases())
+    EXPECT_TRUE((multiplies<fp16, float>(product_by_elements, Form::ab, sizes, device())));
 }
 
 TEGULA_INSTANTIATE(TEGULA_SUITE(WarpTiles));
