@@ -93,10 +93,9 @@ class Machine {
   void resume(Thread& thread);
   void check_ended(const Block& block) const;
   void abandon();
-  // These three are in checks/progress.cpp.
+  // These two are in checks/progress.cpp.
   void check_deadline() const;
   [[nodiscard]] std::string whereabouts() const;
-  [[nodiscard]] std::string ended_among(const Thread& waiter) const;
   [[noreturn]] void report_hazard(const Hazard& hazard, const std::string& place, const Access& access) const;
   [[nodiscard]] Grid place_of(std::uint32_t block) const;
   [[nodiscard]] std::string who(const Access& access) const;

@@ -49,11 +49,11 @@ TEST(NamedBarriers, AreSharedOnlyByUsesThatAreOrdered) {
     if (ordered) sync_block();
     if (WarpGroup::index() == 4) WarpGroup::sync();
   };
+  const std::string shared = line + ": two groups share named barrier 5: .* threads at .*" + line;
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     const Simulation simulation({.seed = seed});
     EXPECT_EQ(verdict<20>([&] { kernel(true); }), passes);
-    EXPECT_THAT(verdict<20>([&] { kernel(false); }),
-                ContainsRegex(line + ": two groups share named barrier 5: .* threads at .*" + line));
+    EXPECT_THAT(verdict<20>([&] { kernel(false); }), ContainsRegex(shared));
   }
 }
 
@@ -131,7 +131,7 @@ std::string product_verdict(const std::function<void(Sum&, Operands)>& body) {
 }
 
 TEST(Sums, AreCopiedAndAssignedToOnlyAfterTheWait) {
-  const std::array<std::function<void(Sum&)>, 3> uses{[](Sum& sum) { [[maybe_unused]] const Sum copy = sum; },
+  const std::array<std::function<void(Sum&)>, 3> uses{[](Sum& sum) { Sum(sum).set_word(0, 1); },
                                                       [](Sum& sum) { Sum{} = sum; }, [](Sum& sum) { sum = {}; }};
   for (const auto& use : uses) {
     const auto verdict_if = [&](bool waits) {

@@ -20,10 +20,8 @@ std::string listed(const char* noun, const std::set<std::size_t>& numbers) {
   return text;
 }
 
-}  // namespace
-
 /// Names those that a thread waits for at a meeting, and that can no longer come.
-std::string Machine::ended_among(const Thread& waiter) const {
+std::string ended_among(const Thread& waiter) {
   const std::size_t group = waiter.waits_among;
   if (group == 0) return {};
   const std::size_t lanes = waiter.warp->lanes.size();
@@ -46,6 +44,8 @@ std::string Machine::ended_among(const Thread& waiter) const {
   }
   return {};
 }
+
+}  // namespace
 
 /// A line for each place that threads are at.
 std::string Machine::whereabouts() const {

@@ -28,8 +28,8 @@ std::byte* reach_shared(std::uint32_t address, std::size_t bytes, const Access& 
 /// A waiter could have gone on as soon as the counter reached its value, so it learns nothing that came later.
 const Clock& released_on_reaching(Counter& counter, int value) {
   // From the end, as a counter may have been set back and used again.
-  const auto rise = std::find_if(counter.rises.rbegin(), counter.rises.rend(),
-                                 [&](const Counter::Rise& one) { return one.from < value && value <= one.to; });
+  const auto rise = std::ranges::find_if(counter.rises.rbegin(), counter.rises.rend(),
+                                         [&](const Counter::Rise& one) { return one.from < value && value <= one.to; });
   const std::size_t releases = rise == counter.rises.rend() ? 0 : rise->releases;
   if (releases < counter.joined) {
     counter.released = Clock();
