@@ -75,9 +75,14 @@ MutableTensorView view_of(const DlTensor& tensor, const std::optional<std::strin
     detail::fail(Error::Kind::value, "has ", tensor.ndim, " axes; it can have at most ", Extents::max_rank);
   }
   const Extents shape(std::span(tensor.shape, rank));
-  return {static_cast<std::byte*>(tensor.data) + tensor.byte_offset, dtype_of(tensor.dtype, dtype), shape,
-          tensor.strides != nullptr ? Extents(std::span(tensor.strides, rank)) : row_major_strides(shape),
-          device_of(tensor.device)};
+  const DType type = dtype_of(tensor.dtype, dtype);
+  Extents strides = tensor.strides != nullptr ? Extents(std::span(tensor.strides, rank)) : row_major_strides(shape);
+  // CuPy has divided a negative stride in bytes as if it had no sign (cupy/cupy#10172). Going back to bytes undoes
+  // that.
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    strides[axis] = static_cast<std::int64_t>(strides[axis] * size_of(type)) / static_cast<std::int64_t>(size_of(type));
+  }
+  return {static_cast<std::byte*>(tensor.data) + tensor.byte_offset, type, shape, strides, device_of(tensor.device)};
 }
 
 }  // namespace tegula::python

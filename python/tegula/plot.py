@@ -37,10 +37,10 @@ class _Suite:
 
 
 def _suite_of(suite: Any) -> _Suite:
-    rows = [
-        _Row(str(one["case"]), one["ratio"], *one["quartiles"], one["operations"] / one["seconds"] / 1e12)
-        for one in suite["figures"]
-    ]
+    rows = []
+    for one in suite["figures"]:
+        lower, upper = one["quartiles"]
+        rows.append(_Row(str(one["case"]), one["ratio"], lower, upper, one["operations"] / one["seconds"] / 1e12))
     void = " (VOID)" if suite["void"] else ""
     return _Suite(f"{suite['suite']}: {suite['device']}, against {suite['peer']}{void}", rows)
 

@@ -45,9 +45,11 @@ struct PyramidGemm {
     GlobalView<const T> b;
     Output finish;
     Batch batch{};
-    /// Windows of 8 keep the blocks that run together nearly square, on chips that hold from 50 to 300 of them.
+    /// The blocks that run together read the least when they cover a square of the output.
+    int resident_blocks = 64;
     tegula::detail::WindowOrder order{static_cast<int>(ceil_div(a.rows, config.rows)),
-                                      static_cast<int>(ceil_div(b.rows, config.cols)), 8};
+                                      static_cast<int>(ceil_div(b.rows, config.cols)),
+                                      1 << (std::bit_width(static_cast<unsigned>(resident_blocks) / 2) / 2)};
 
     [[nodiscard]] Grid grid() const { return {static_cast<unsigned>(order.size() * batch.size())}; }
   };

@@ -204,12 +204,12 @@ TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at,
   }
 }
 
-/// Whether all of this lane's part of a register tile at `at` lies inside the view, in runs that are aligned. Then it
-/// can be loaded and stored with `Fit::whole`, which leaves out the code for anything else.
+/// Whether a register tile at `at` lies inside the view, in runs that are aligned; every lane gets the same answer.
+/// Then it can be loaded and stored with `Fit::whole`, which leaves out the code for anything else.
 template <AnyRegisterTile Tile, class T>
-TEGULA_DEVICE bool is_whole(const GlobalView<T>& view, Corner at, Site site = {}) {
-  const tile_detail::GlobalRuns<T, Tile::run, Tile::order> runs(view, at + Tile::first_position(site));
-  return runs.is_whole(Tile::offset_of(Tile::elements - Tile::run));
+TEGULA_DEVICE bool is_whole(const GlobalView<T>& view, Corner at) {
+  const Position last_run = Position{Tile::rows, Tile::cols} + oriented({-1, -Tile::run}, Tile::order);
+  return tile_detail::GlobalRuns<T, Tile::run, Tile::order>(view, at).is_whole(last_run);
 }
 
 template <Fit fit = Fit::any, AnyRegisterTile Tile, class T>

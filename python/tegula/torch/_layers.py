@@ -23,8 +23,8 @@ def _align(layer: torch.nn.Module) -> None:
 def accelerate(model: Model) -> Model:
     """Moves a model's linear layers onto Tegula, in place, and returns it.
 
-    Those are `torch.nn.Linear` and Hugging Face's `Conv1D`, but not their subclasses, which may compute anything. Only a
-    layer's class changes, to a subclass. So its parameters, hooks and state dict stay as they were.
+    Those are `torch.nn.Linear` and Hugging Face's `Conv1D`, but not their subclasses, which may compute anything.
+    Only a layer's class changes, to a subclass. So its parameters, hooks and state dict stay as they were.
 
     >>> import torch, tegula.torch
     >>> model = tegula.torch.accelerate(torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.ReLU()))

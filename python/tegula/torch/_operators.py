@@ -47,7 +47,7 @@ def _has_tangent(argument: Any) -> bool:
 
 class Operator:
     def __init__(self, operation: Operation, parameters: str, fake: Callable[..., torch.Tensor]) -> None:
-        """`parameters` is the schema's list, in the native function's order; each but the required arrays has a default.
+        """`parameters` is the schema's list, in the native function's order; all but the operands have defaults.
 
         `fake` takes them, and makes an empty result.
         """
@@ -98,12 +98,12 @@ class Operator:
         def run(*given: Any) -> Any:
             if any(_has_tangent(one) for one in given):
                 raise TypeError(f"{self.name}: a tensor has a tangent; forward-mode differentiation is not supported")
-            return function.apply(*self.filled(given), below_autograd) if _needs_grad(given) else below_autograd(*given)
+            return recorded.apply(*self.filled(given), below_autograd) if _needs_grad(given) else below_autograd(*given)
 
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward_of_all)}
-        function: Any = type(f"Tegula{self.name.title()}", (torch.autograd.Function,), methods)
+        recorded: Any = type(f"Tegula{self.name.title()}", (torch.autograd.Function,), methods)
         # What `apply` adds to its base class's is all for functorch, whose calls go to the dispatcher.
-        self._record = super(torch.autograd.Function, function).apply
+        self._record = super(torch.autograd.Function, recorded).apply  # type: ignore[misc]
         _LIBRARY.impl(self.name, run, "Autograd")
 
     def autocast(self, cast: Callable[..., tuple[Any, ...]]) -> None:

@@ -43,9 +43,10 @@ namespace {
 template <class Gemm, const Kernel& kernel>
 constexpr GemmInstance pyramid_instance() {
   using T = typename Gemm::ATile::Element;
-  const auto launch = [](const plan::MatmulProblem& problem, runtime::Backend& /*backend*/) {
+  const auto launch = [](const plan::MatmulProblem& problem, runtime::Backend& backend) {
     const typename Gemm::Arguments arguments{view_of<const T>(problem.a), view_of<const T>(problem.b.transposed()),
-                                             linear_output<LinearOutput<T>, T>(problem), problem.batch};
+                                             linear_output<LinearOutput<T>, T>(problem), problem.batch,
+                                             backend.resident_blocks(kernel)};
     return Launch(kernel, arguments.grid(), arguments);
   };
   return {dtype_of<T>, Gemm::ATile::order, Gemm::BTile::order, launch};
