@@ -20,13 +20,13 @@ inline namespace TEGULA_TARGET {
 
 #if !TEGULA_ON_GPU
 template <class T>
-GlobalView<T> view_of(const TensorView& view) {
+static GlobalView<T> view_of(const TensorView& view) {
   // NOLINTNEXTLINE(*-const-cast): the examples' views are all mutable
   return {static_cast<T*>(const_cast<void*>(view.data)), view.shape[0], view.shape[1], view.strides[0], 1};
 }
 
 template <class Body, const Kernel& kernel>
-Launch launch_of(const TensorView& a, const TensorView& b, const MutableTensorView& out) {
+static Launch launch_of(const TensorView& a, const TensorView& b, const MutableTensorView& out) {
   const Grid grid{static_cast<unsigned>(ceil_div(out.shape[1], Body::tile)),
                   static_cast<unsigned>(ceil_div(out.shape[0], Body::tile))};
   return {kernel, grid, typename Body::Arguments{view_of<fp16>(a), view_of<fp16>(b), view_of<float>(out)}};

@@ -33,6 +33,8 @@ Call::Taken Call::take_directly(nb::handle array) {
   DlTensor tensor;
   if (exchange_->describe(array.ptr(), &tensor) != 0) throw nb::python_error();
   const MutableTensorView view = view_of(tensor);
+  // A view of storage that has been freed points at its own offset. Few real addresses are so low, so few calls ask.
+  if (reinterpret_cast<std::uintptr_t>(view.data) >> 40U == 0) framework_.attr("check_storage")(array);
   if (!home_ && view.device.kind() == Device::Kind::cuda &&
       exchange_->current_stream(tensor.device.device_type, tensor.device.device_id, &stream_.handle) != 0) {
     throw nb::python_error();

@@ -33,6 +33,14 @@ void run(const ops::LoadedKernel& kernel, nb::handle framework, const nb::tuple&
   call.run([&] { kernel.run(arguments, where, call.stream()); });
 }
 
+nb::list outputs_of(const ops::LoadedKernel& kernel) {
+  nb::list indices;
+  for (std::size_t i = 0; i < kernel.parameters().size(); ++i) {
+    if (kernel.parameters()[i].kind == Exported::Parameter::Kind::output) indices.append(i);
+  }
+  return indices;
+}
+
 }  // namespace
 
 void bind_loaded_kernel(nb::module_& module) {
@@ -40,6 +48,7 @@ void bind_loaded_kernel(nb::module_& module) {
       .def("__init__",
            [](ops::LoadedKernel* self, const nb::bytes& path) { new (self) ops::LoadedKernel(path.c_str()); })
       .def_prop_ro("name", &ops::LoadedKernel::name)
+      .def_prop_ro("outputs", outputs_of)
       .def("run", run, nb::arg(), nb::arg(), nb::arg().none());
 }
 

@@ -32,10 +32,10 @@ class _Asked:
 class _Explainer(Framework):
     def call(self, operation: Operation, out: Array, arrays: tuple[Array, ...], options: tuple[object, ...]) -> Any:
         first = arrays[0].array
-        out, *plain = (framework_of(array).detached(array) for array in (out, first, *arrays[1:]))
         framework = copy.copy(framework_of(first))
         framework.explains = True
-        return Explanation(*operation.native(framework, out, *plain, *options))
+        arguments = (out, *framework.as_run(operation, out, (first, *arrays[1:], *options)))
+        return Explanation(*operation.native(framework, *(framework_of(one).detached(one) for one in arguments)))
 
 
 register(_Asked, _Explainer())

@@ -49,7 +49,17 @@ class Framework:
     array_type: type = object
 
     def call(self, operation: Operation, out: Array, arrays: tuple[Array, ...], options: tuple[object, ...]) -> Any:
-        return operation.native(self, out, *arrays, *options)
+        result = operation.native(self, out, *arrays, *options)
+        if out is not None:
+            framework_of(out).note_written(out)
+        return result
+
+    def as_run(self, operation: Operation, out: Array, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The arguments as `call` would hand them to the native function."""
+        return arguments
+
+    def note_written(self, array: Array) -> None:
+        """Tells the framework that the array's values have changed."""
 
     def stream(self, array: Array) -> int:
         """The handle of the current stream on the array's device, or 0."""
@@ -99,6 +109,8 @@ class NumPy(Framework):
         if not isinstance(array, self.module.ndarray):
             array = self.module.asarray(array)
             array.flags.writeable = False
+        if not array.dtype.isnative:
+            raise TypeError("it has another machine's byte order")
         # DLPack has codes for ml_dtypes' types, but NumPy does not know them.
         if array.dtype.isbuiltin == 2:
             return Loan(capsule_of(array.view(f"u{array.itemsize}"), stream), array.dtype.name)
@@ -141,7 +153,7 @@ class Jax(Framework):
 
 _OTHER = Framework()
 _by_name: dict[str, Framework] = {}
-_by_type: dict[type, Framework] = {}
+_by_type: dict[type, Framework] = {type(None): _OTHER}
 
 
 def _find(array: Array) -> Framework:
@@ -158,15 +170,14 @@ def _find(array: Array) -> Framework:
     ):
         module = sys.modules.get(name)
         if module and any(isinstance(array, getattr(module, one)) for one in types):
-            return _by_name.setdefault(name, adapter(module))
+            register(type(array), _by_name.setdefault(name, adapter(module)))
+            return _by_name[name]
     return _OTHER
 
 
 def framework_of(array: Array) -> Framework:
-    found = _by_type.get(type(array))
-    if found is None:
-        found = _by_type[type(array)] = _find(array)
-    return found
+    # torch.compile traces this, and fails if it changes the table. So a subclass of Tensor is found anew each time.
+    return _by_type.get(type(array)) or _find(array)
 
 
 def register(array_type: type, framework: Framework) -> None:

@@ -40,6 +40,8 @@ class Kernel:
         first = next((one for one in arguments if not isinstance(one, numbers.Number)), None)
         plain = tuple(framework_of(one).detached(one) for one in arguments)
         self._loaded.run(framework_of(first), plain, device)
+        for index in self._loaded.outputs:
+            framework_of(arguments[index]).note_written(arguments[index])
 
 
 def load_kernel(path: str | os.PathLike[str]) -> Kernel:

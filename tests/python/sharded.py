@@ -53,6 +53,15 @@ def check_parallel_layers(mesh):
         torch.testing.assert_close([one.full_tensor() if isinstance(one, DTensor) else one for one in found], gradients)
 
 
+def check_compiled(mesh):
+    plain = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.Linear(8, 4))
+    model = parallelize_module(
+        tegula.torch.accelerate(copy.deepcopy(plain)), mesh, {"0": ColwiseParallel(), "1": RowwiseParallel()}
+    )
+    x = torch.randn(3, 4)
+    torch.testing.assert_close(torch.compile(model, fullgraph=True, backend="aot_eager")(x), plain(x))
+
+
 def check_every_placement(mesh):
     def placed(tensor, placement):
         if placement == Partial():
@@ -76,6 +85,7 @@ if __name__ == "__main__":
     torch.distributed.init_process_group("gloo")
     torch.manual_seed(0)
     pair = init_device_mesh("cpu", (2,))
+    check_compiled(pair)
     check_parallel_layers(pair)
     check_every_placement(pair)
     print(f"rank {pair.get_rank()} passed")

@@ -37,6 +37,7 @@ def test_tensors_are_taken_where_they_are(add_scaled, device):
     add_scaled(2, x, out[:, ::2], 1)
     assert torch.equal(out[:, ::2], 1 + 2 * x.float())
     assert torch.all(out[:, 1::2] == 1)
+    assert (x._version, out._version) == (0, 1)
 
 
 def test_the_simulator_names_a_fault_and_the_seed_changes_which(add_scaled):

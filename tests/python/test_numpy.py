@@ -98,6 +98,7 @@ X = np.ones((3, 3), np.float32)
         (X.astype(np.complex64), {}, TypeError, "a is complex64"),
         (X.astype(ml_dtypes.float8_e4m3fn), {}, TypeError, "a is float8_e4m3fn"),
         (X.astype(">f4"), {}, TypeError, "byte order"),
+        (X.astype(ml_dtypes.bfloat16).view(np.dtype(ml_dtypes.bfloat16).newbyteorder()), {}, TypeError, "byte order"),
         (X.astype(object), {}, TypeError, "a, of type ndarray, cannot be used"),
         (X.astype(str), {}, TypeError, "a, of type ndarray, cannot be used"),
         (np.zeros((3, 3), "u1,f4")["f1"], {}, TypeError, "strides"),

@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 
@@ -97,6 +98,14 @@ def test_compiling_takes_the_whole_graph(device, dynamic):
         torch.testing.assert_close(torch.autograd.grad(ours.sum(), inputs), torch.autograd.grad(theirs.sum(), inputs))
 
 
+def test_an_alpha_that_follows_the_shape_needs_no_new_graph():
+    torch.compiler.reset()
+    scaled = torch.compile(lambda x: tegula.matmul(x, x.mT, alpha=x.shape[-1] ** -0.5), fullgraph=True, dynamic=True)
+    for depth in range(3, 15):
+        x = torch.randn(2, depth)
+        torch.testing.assert_close(scaled(x), x @ x.mT / depth**0.5)
+
+
 def test_the_very_first_call_can_be_a_compiled_one():
     program = """
 import tegula, torch
@@ -112,6 +121,9 @@ def test_autocast_lowers_what_pytorchs_own_product_would(device, product):
     with torch.autocast(device, torch.bfloat16):
         result = product(a, b, bias=bias)
         wide = product(a.detach(), b.detach(), bias=bias.detach(), out_dtype=torch.float32)
+        assert tegula.explain(tegula.matmul, a.cpu(), b.cpu(), device="sim:sm80").kernel == (
+            "pyramid_128x128" if device == "cpu" else "pyramid_64x64"
+        )
         assert product(a.double(), b.double()).dtype == torch.float64
     assert (result.dtype, wide.dtype) == (torch.bfloat16, torch.float32)
     assert_is_product(result, a.bfloat16(), b.bfloat16(), bias=bias.bfloat16())
@@ -142,15 +154,45 @@ def test_modes_and_transforms_see_the_operator():
     with Recorder():
         tegula.matmul(x, x)
     assert seen == [torch.ops.tegula.matmul.default]
-    assert_is_product(torch.vmap(tegula.matmul)(x, x), x, x)
     assert tegula.matmul(x.to("meta"), x[0, 0].to("meta")).shape == (2, 3)
+    with pytest.raises(ValueError, match="one device"):
+        tegula.matmul(x.to("meta"), x, out=torch.zeros_like(x))
+    with pytest.raises(ValueError, match=r"out must be .* on cpu"):
+        tegula.matmul(x, x, out=x.to("meta"))
 
 
-def test_writing_to_out_is_seen_by_autograd():
+@pytest.mark.parametrize("shapes", [one for one in SHAPES if one[2] is not None], ids=str)
+def test_vmap_agrees_with_a_loop(shapes):
+    def product(a, b, bias):
+        return tegula.matmul(a, b, bias=bias)
+
+    for axes in list(itertools.product([-1, None], repeat=3))[:-1]:
+        mapped = tensors(
+            [s if axis is None else (*s, 2) for s, axis in zip(shapes, axes, strict=True)], "cpu", torch.float64
+        )
+        entries = [[t if axis is None else t[..., i] for t, axis in zip(mapped, axes, strict=True)] for i in range(2)]
+        expected = torch.stack([a @ b + bias for a, b, bias in entries])
+        torch.testing.assert_close(torch.vmap(product, axes)(*mapped), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
+def test_views_are_read_and_written_in_place(device, dtype):
+    a, b, bias = tensors([(3, 141, 200), (1, 280), (280,)], device, dtype)
+    a, b, bias = a[:, 1:, 1::2], b[:, 3:].expand(100, 277), bias[3:]
+    whole = torch.full((3, 300, 280), torch.nan, device=device, dtype=dtype)
+    for kernel, reason in tegula.explain(tegula.matmul, a, b).reasons.items():
+        if reason.startswith("estimated"):
+            out = whole.fill_(torch.nan)[:, 1:281:2, 2:-1]
+            assert_is_product(tegula.matmul(a, b, bias=bias, out=out, kernel=kernel), a, b, bias=bias)
+            assert whole.isnan().sum() == whole.numel() - out.numel()
+
+
+@pytest.mark.parametrize("operand", [torch.ones(2, 2), np.ones((2, 2), np.float32)], ids=["tensor", "array"])
+def test_writing_to_out_is_seen_by_autograd(operand):
     x = torch.ones(2, 2, requires_grad=True)
     saved = torch.ones(2, 2)
     product = (x * saved).sum()
-    tegula.matmul(torch.ones(2, 2), torch.ones(2, 2), out=saved)
+    tegula.matmul(operand, operand, out=saved)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         product.backward()
     with torch.inference_mode():
@@ -165,8 +207,15 @@ def test_a_gradient_is_never_lost_in_silence():
         tegula.matmul(np.ones((2, 2), np.float32), x)
     with pytest.raises(TypeError, match="alpha"):
         tegula.matmul(x, x, alpha=x.sum())
+    with pytest.raises(TypeError, match="func's derivatives are not supported"):
+        torch.func.grad(lambda y: tegula.matmul(y, y).sum())(x)
     with forward_ad.dual_level(), pytest.raises(TypeError, match="forward-mode"):
         tegula.matmul(forward_ad.make_dual(x.detach(), x.detach()), x.detach())
+
+
+def freed(tensor):
+    tensor.untyped_storage().resize_(0)
+    return tensor
 
 
 @pytest.mark.parametrize("requires_grad", [False, True])
@@ -182,7 +231,8 @@ def test_a_gradient_is_never_lost_in_silence():
         (lambda x: x.to_mkldnn(), TypeError, "matmul: b"),
         (lambda x: x.to("meta"), ValueError, "one device"),
         (lambda x: x.tolist(), TypeError, "list"),
-        (lambda x: x.untyped_storage().resize_(0) is None or x, ValueError, "b "),
+        (freed, TypeError, "its storage has been freed"),
+        (lambda x: freed(torch.ones(9, 3)[6:]), TypeError, "its storage has been freed"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Sparse")

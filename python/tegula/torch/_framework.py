@@ -41,8 +41,11 @@ class Torch(Tensors):
             return OPERATORS[operation.name].call(out, arrays + options, dispatches=dispatches)
         result = operation.native(self, out, *arrays, *options)
         if type(out) in _PLAIN:
-            _C._increment_version((out,))
+            self.note_written(out)
         return result
+
+    def as_run(self, operation: Operation, out: Array, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return OPERATORS[operation.name].as_run(out, arguments)
 
 
 TORCH = Torch()

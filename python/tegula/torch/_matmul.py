@@ -1,4 +1,4 @@
-"""`torch.ops.tegula.matmul`: its shape, its gradients, its types under autocast, and how DTensor may shard it."""
+"""`torch.ops.tegula.matmul`: its shape, its gradients, and its rules for autocast, vmap and DTensor."""
 
 import math
 from typing import Any
@@ -10,7 +10,9 @@ from .._operations import MATMUL, matmul
 from ._operators import Operator
 
 
-def _fake(a: Tensor, b: Tensor, bias: Tensor | None, out_dtype: torch.dtype | None, *_: object) -> Tensor:
+def _fake(
+    a: Tensor, b: Tensor, bias: Tensor | None, out_dtype: torch.dtype | None, *_: object, out: Tensor | None = None
+) -> Tensor:
     if a.dim() == 0 or b.dim() == 0:
         raise ValueError("matmul: an operand is a scalar; it must have at least one axis")
     torch._check_value(
@@ -22,8 +24,17 @@ def _fake(a: Tensor, b: Tensor, bias: Tensor | None, out_dtype: torch.dtype | No
     # A tensor with no memory among real ones brings the call here too.
     if any(other is not None and other.device != a.device for other in (b, bias)):
         raise ValueError("matmul: the tensors must be on one device")
-    batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    return a.new_empty((*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.dim() > 1 else ())), dtype=out_dtype or a.dtype)
+    try:
+        shape = (
+            *torch.broadcast_shapes(a.shape[:-2], b.shape[:-2]),
+            *a.shape[-2:-1],
+            *(b.shape[-1:] if b.dim() > 1 else ()),
+        )
+        if bias is not None:
+            bias.expand(shape)
+    except RuntimeError as error:
+        raise ValueError(f"matmul: the batches or the bias cannot be broadcast: {error}") from None
+    return a.new_empty(shape, dtype=out_dtype or (a if out is None else out).dtype)
 
 
 def _setup_context(ctx: Any, inputs: list[Any], output: Tensor) -> None:
@@ -32,6 +43,10 @@ def _setup_context(ctx: Any, inputs: list[Any], output: Tensor) -> None:
     ctx.dtype = a.dtype
     ctx.save_for_backward(a if b.requires_grad else None, b if a.requires_grad else None)
     ctx.b_by_columns = b.dim() == 2 and not b.is_contiguous()
+
+
+def _stacked(matrices: Tensor) -> Tensor:
+    return matrices.reshape(math.prod(matrices.shape[:-1]), matrices.shape[-1])
 
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
@@ -54,14 +69,15 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         grad = grad.unsqueeze(-1)
     if len(a_shape) == 1:
         grad = grad.unsqueeze(-2)
-    if b is not None:
+    # Where one operand has no batch, the sum over the other's becomes part of the product, and is rounded once.
+    if b is not None and len(a_shape) <= 2 and b.dim() > 2:
+        grad_a = product(_stacked(grad.transpose(-1, -2)).t(), _stacked(b.mT)).reshape(a_shape)
+    elif b is not None:
         grad_a = product(grad, b.unsqueeze(0) if b.dim() == 1 else b.mT).sum_to_size(a_shape)
     if a is not None:
         a = a.unsqueeze(0) if a.dim() == 1 else a
         if len(b_shape) <= 2:
-            # The sum over the batch becomes part of the product, and is rounded once.
-            rows = math.prod(a.shape[:-1])
-            a, grad = a.reshape(rows, a.shape[-1]), grad.reshape(rows, grad.shape[-1])
+            a, grad = _stacked(a), _stacked(grad)
         # A gradient that lies as its weight does is taken over without a copy.
         grad_b = product(grad.t(), a).t() if ctx.b_by_columns else product(a.mT, grad)
         grad_b = grad_b.squeeze(-1) if len(b_shape) == 1 else grad_b.sum_to_size(b_shape)
@@ -76,6 +92,30 @@ def _cast(
         return tensor.to(to) if tensor is not None and is_eligible else tensor
 
     return lowered(a, dtype), lowered(b, dtype), lowered(bias, out_dtype or dtype), out_dtype, *others
+
+
+def _mapped(axes: tuple[int | None, ...], a: Tensor, b: Tensor, bias: Tensor | None, *options: object) -> Tensor:
+    """The mapped axis becomes the batch's first, once the vectors are matrices and the ranks are equal."""
+    a, b, bias = (
+        one if one is None else one.unsqueeze(0) if axis is None else one.movedim(axis, 0)
+        for one, axis in zip((a, b, bias), axes, strict=False)
+    )
+    has_m, has_n = a.dim() > 2, b.dim() > 2
+    a, b = (a if has_m else a.unsqueeze(1)), (b if has_n else b.unsqueeze(2))
+    rank = max(a.dim(), b.dim())
+
+    def raised(tensor: Tensor, to: int) -> Tensor:
+        return tensor[(slice(None), *[None] * (to - tensor.dim()))]
+
+    if bias is not None:
+        bias = raised(bias, rank - 2 + has_m + has_n)
+        bias = bias if has_n else bias.unsqueeze(-1)
+        bias = bias if has_m else bias.unsqueeze(-2)
+        if axes[0] is None and axes[1] is None:
+            a = a.expand(bias.shape[0], *a.shape[1:])
+    result = OPERATOR.functional(raised(a, rank), raised(b, rank), bias, *options)
+    result = result if has_m else result.squeeze(-2)
+    return result if has_n else result.squeeze(-1)
 
 
 def _shardings(a: Any, b: Any, bias: Any = None, *options: object) -> list[tuple[list[Any], list[Any]]]:
@@ -110,11 +150,12 @@ def _shardings(a: Any, b: Any, bias: Any = None, *options: object) -> list[tuple
 
 OPERATOR = Operator(
     MATMUL,
-    "Tensor a, Tensor b, Tensor? bias=None, ScalarType? out_dtype=None, float alpha=1., float beta=0., "
+    "Tensor a, Tensor b, Tensor? bias=None, ScalarType? out_dtype=None, Scalar alpha=1, Scalar beta=0, "
     # Inductor takes the keywords `kernel` and `device` for its own.
     "str? kernel_name=None, str? device_name=None",
     _fake,
 )
 OPERATOR.differentiate(_setup_context, _backward)
 OPERATOR.autocast(_cast)
+OPERATOR.vectorise(_mapped)
 OPERATOR.shard(_shardings)

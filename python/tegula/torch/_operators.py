@@ -33,7 +33,7 @@ def _as_real(number: object) -> object:
     return float(number)
 
 
-_CONVERSIONS: dict[str, Callable[[object], object]] = {"ScalarType?": _as_dtype, "float": _as_real, "str?": str}
+_CONVERSIONS: dict[str, Callable[[object], object]] = {"ScalarType?": _as_dtype, "Scalar": _as_real, "str?": str}
 
 
 def _needs_grad(arguments: tuple[Any, ...]) -> bool:
@@ -49,10 +49,11 @@ class Operator:
     def __init__(self, operation: Operation, parameters: str, fake: Callable[..., torch.Tensor]) -> None:
         """`parameters` is the schema's list, in the native function's order; all but the operands have defaults.
 
-        `fake` takes them, and makes an empty result.
+        `fake` takes them and maybe `out`, and makes an empty result.
         """
         name = self.name = operation.name
         self.operation = operation
+        self._fake = fake
         self.parameters = [tuple(one.split("=")[0].split()) for one in parameters.split(", ")]
         _LIBRARY.define(f"{name}({parameters}) -> Tensor", tags=torch.Tag.pt2_compliant_tag)
         _LIBRARY.define(f"{name}_out(Tensor(a!) out, {parameters}) -> ()", tags=torch.Tag.pt2_compliant_tag)
@@ -64,7 +65,7 @@ class Operator:
             _LIBRARY.impl(name, self._compute, key)
             _LIBRARY.impl(f"{name}_out", self._write, key)
         torch.library.register_fake(self.functional, lambda *given: fake(*self.filled(given)), lib=_LIBRARY)
-        torch.library.register_fake(self.mutating, lambda *given: None, lib=_LIBRARY)
+        torch.library.register_fake(self.mutating, self._fake_write, lib=_LIBRARY)
         OPERATORS[name] = self
 
     def filled(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -76,7 +77,13 @@ class Operator:
 
     def _write(self, out: torch.Tensor, *given: Any) -> None:
         self.operation.native(TENSORS, out, *self.filled(given))
-        torch.autograd.graph.increment_version(out)
+        TENSORS.note_written(out)
+
+    def _fake_write(self, out: torch.Tensor, *given: Any) -> None:
+        result = self._fake(*self.filled(given), out=out)
+        if (out.shape, out.dtype, out.device) != (result.shape, result.dtype, result.device):
+            wanted = f"{tuple(result.shape)}, {result.dtype} and on {result.device}"
+            raise ValueError(f"{self.name}: out must be {wanted}")
 
     def differentiate(self, setup_context: Callable[..., None], backward: Callable[..., tuple[Any, ...]]) -> None:
         """As for `torch.library.register_autograd`, which takes 100 µs a call to do the same."""
@@ -98,7 +105,11 @@ class Operator:
         def run(*given: Any) -> Any:
             if any(_has_tangent(one) for one in given):
                 raise TypeError(f"{self.name}: a tensor has a tangent; forward-mode differentiation is not supported")
-            return recorded.apply(*self.filled(given), below_autograd) if _needs_grad(given) else below_autograd(*given)
+            if not _needs_grad(given):
+                return below_autograd(*given)
+            if any(isinstance(one, torch.Tensor) and torch._C._functorch.is_gradtrackingtensor(one) for one in given):
+                raise TypeError(f"{self.name}: torch.func's derivatives are not supported; use torch.autograd's")
+            return recorded.apply(*self.filled(given), below_autograd)
 
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward_of_all)}
         recorded: Any = type(f"Tegula{self.name.title()}", (torch.autograd.Function,), methods)
@@ -117,6 +128,14 @@ class Operator:
                     return self.functional(*cast(torch.get_autocast_dtype(device), *self.filled(given)))
 
             _LIBRARY.impl(self.name, run, key)
+
+    def vectorise(self, rule: Callable[..., torch.Tensor]) -> None:
+        """`rule` takes the axis that `torch.vmap` maps over in each argument, and the arguments; it puts it first."""
+
+        def run(_info: object, axes: tuple[int | None, ...], *given: Any) -> tuple[torch.Tensor, int]:
+            return rule(axes + (None,) * (len(self.parameters) - len(axes)), *self.filled(given)), 0
+
+        torch.library.register_vmap(self.functional, run, lib=_LIBRARY)
 
     def shard(self, rule: Callable[..., list[tuple[list[Any], list[Any]]]]) -> None:
         """`rule` is as for DTensor's `register_sharding`."""
@@ -137,10 +156,21 @@ class Operator:
             return out
         if dispatches:
             return self.functional(*arguments)
-        device = "cuda" if given[0].is_cuda else "cpu"
-        if torch.is_autocast_enabled(device):
-            arguments = self._cast(torch.get_autocast_dtype(device), *arguments)
+        arguments = self._lowered(arguments)
         return self._record(*arguments, self._compute) if _needs_grad(arguments) else self._compute(*arguments)
+
+    def as_run(self, out: Array, given: tuple[Any, ...]) -> tuple[Any, ...]:
+        if out is None and torch._C._is_any_autocast_enabled():
+            return self._lowered(tuple(map(self._checked, self.parameters, given)))
+        if isinstance(out, torch.Tensor):
+            self._check_out(out, given)
+        return given
+
+    def _lowered(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        device = "cuda" if arguments[0].is_cuda else "cpu"
+        return (
+            self._cast(torch.get_autocast_dtype(device), *arguments) if torch.is_autocast_enabled(device) else arguments
+        )
 
     def _check_out(self, out: Array, arguments: tuple[Any, ...]) -> None:
         self._checked(("Tensor", "out"), out)

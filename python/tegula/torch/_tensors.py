@@ -27,6 +27,14 @@ class Tensors(Framework):
             raise TypeError("its gradient would be lost; make the first operand a tensor too, or detach it")
         return super().lend_out(array, stream)
 
+    def note_written(self, array: torch.Tensor) -> None:
+        torch._C._increment_version((array,))
+
+    @staticmethod
+    def check_storage(array: torch.Tensor) -> None:
+        if array.numel() > 0 and array.untyped_storage().nbytes() == 0:
+            raise TypeError("its storage has been freed")
+
     def detached(self, array: torch.Tensor) -> torch.Tensor:
         if array.is_neg() or array.is_conj():
             raise TypeError(
@@ -34,6 +42,7 @@ class Tensors(Framework):
             )
         if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             raise TypeError(f"a {type(array).__name__} has no memory of its own to work on")
+        self.check_storage(array)
         return array.detach()
 
 

@@ -36,7 +36,7 @@ struct Shift {
 TEGULA_KERNEL(shift, Shift);
 
 #if !TEGULA_ON_GPU
-inline Launch add_scaled(float scale, GlobalView<const fp16> x, GlobalView<float> out, std::int64_t waits,
+static Launch add_scaled(float scale, GlobalView<const fp16> x, GlobalView<float> out, std::int64_t waits,
                          Device device) {
   if (x.rows > 64 || x.cols > 64) tegula::detail::fail(Error::Kind::value, "add_scaled: x is too large for ", device);
   return {shift, {}, Shift::Arguments{x, out, scale, waits != 0}};
