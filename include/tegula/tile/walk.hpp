@@ -10,8 +10,8 @@
 namespace tegula {
 inline namespace TEGULA_TARGET {
 
-/// `load_async` for a main loop: whole tiles of a view, from left to right. It tests nothing, so an address takes about
-/// one instruction. On Hopper that matters: each instruction of arithmetic takes a cycle from `mma.sync`.
+/// `load_async` for a main loop: whole tiles of a view, from left to right. It tests no edge, so an address takes two
+/// instructions.
 template <AnySharedTile Tile, class Group>
 class Walk {
   using T = typename Tile::Element;

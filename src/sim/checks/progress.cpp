@@ -20,7 +20,7 @@ std::string listed(const char* noun, const std::set<std::size_t>& numbers) {
   return text;
 }
 
-/// Names those that a thread waits for at a meeting, and that can no longer come.
+/// Names those that a thread waits for at a meeting, and that have ended.
 std::string ended_among(const Thread& waiter) {
   const std::size_t group = waiter.waits_among;
   if (group == 0) return {};
