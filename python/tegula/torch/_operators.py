@@ -86,7 +86,7 @@ class Operator:
             raise ValueError(f"{self.name}: out must be {wanted}")
 
     def differentiate(self, setup_context: Callable[..., None], backward: Callable[..., tuple[Any, ...]]) -> None:
-        """As for `torch.library.register_autograd`, which takes 100 µs a call to do the same."""
+        """As for `torch.library.register_autograd`, but an eager call can use it without the dispatcher."""
 
         def forward(context: Any, *given: Any) -> Any:
             *arguments, compute = given
