@@ -19,18 +19,22 @@ inline namespace TEGULA_TARGET {
 // NOLINTEND(bugprone-suspicious-include)
 
 #if !TEGULA_ON_GPU
+namespace {
+
 template <class T>
-static GlobalView<T> view_of(const TensorView& view) {
+GlobalView<T> view_of(const TensorView& view) {
   // NOLINTNEXTLINE(*-const-cast): the examples' views are all mutable
   return {static_cast<T*>(const_cast<void*>(view.data)), view.shape[0], view.shape[1], view.strides[0], 1};
 }
 
 template <class Body, const Kernel& kernel>
-static Launch launch_of(const TensorView& a, const TensorView& b, const MutableTensorView& out) {
+Launch launch_of(const TensorView& a, const TensorView& b, const MutableTensorView& out) {
   const Grid grid{static_cast<unsigned>(ceil_div(out.shape[1], Body::tile)),
                   static_cast<unsigned>(ceil_div(out.shape[0], Body::tile))};
   return {kernel, grid, typename Body::Arguments{view_of<fp16>(a), view_of<fp16>(b), view_of<float>(out)}};
 }
+
+}  // namespace
 #endif
 
 }  // namespace TEGULA_TARGET

@@ -56,11 +56,15 @@ TEGULA_KERNEL(softmax, Softmax);
 
 #include "host.hpp"
 
-static Launch softmax_of_rows(GlobalView<const float> x, GlobalView<float> out) {
+namespace {
+
+Launch softmax_of_rows(GlobalView<const float> x, GlobalView<float> out) {
   if (x.rows != out.rows || x.cols != out.cols)
     throw Error(Error::Kind::value, "softmax: x and out must have one shape");
   return {softmax, {static_cast<unsigned>(ceil_div(x.rows, Softmax::Tile::rows))}, Softmax::Arguments{x, out}};
 }
+
+}  // namespace
 
 // For test_softmax.py.
 TEGULA_EXPORT(softmax_of_rows);

@@ -36,11 +36,14 @@ struct Shift {
 TEGULA_KERNEL(shift, Shift);
 
 #if !TEGULA_ON_GPU
-static Launch add_scaled(float scale, GlobalView<const fp16> x, GlobalView<float> out, std::int64_t waits,
-                         Device device) {
+namespace {
+
+Launch add_scaled(float scale, GlobalView<const fp16> x, GlobalView<float> out, std::int64_t waits, Device device) {
   if (x.rows > 64 || x.cols > 64) tegula::detail::fail(Error::Kind::value, "add_scaled: x is too large for ", device);
   return {shift, {}, Shift::Arguments{x, out, scale, waits != 0}};
 }
+
+}  // namespace
 
 TEGULA_EXPORT(add_scaled);
 #endif
