@@ -55,10 +55,9 @@ constexpr GemmInstance pyramid_instance() {
 /// `products_a_second` is for one of an H100's multiprocessors, and only has to rank the kernels.
 plan::Candidate<plan::MatmulProblem> pyramid_candidate(std::string name, PyramidConfig config, double products_a_second,
                                                        const std::vector<GemmInstance>& instances) {
-  const auto blocks = [=](const plan::MatmulProblem& problem) {
-    const auto [m, n] =
-        problem.out.runs_along_rows() ? std::pair(problem.m(), problem.n()) : std::pair(problem.n(), problem.m());
-    return problem.batch.size() * ceil_div(m, config.rows) * ceil_div(n, config.cols);
+  const auto blocks = [=](const plan::MatmulProblem& given) {
+    const plan::MatmulProblem problem = with_output_in_rows(given);
+    return problem.batch.size() * ceil_div(problem.m(), config.rows) * ceil_div(problem.n(), config.cols);
   };
   const auto refusal = [=, one = instances.front().dtype, other = instances.back().dtype](
                            const auto& problem, const DeviceInfo& /*device*/) -> std::optional<std::string> {
