@@ -1,6 +1,7 @@
 #include "model/bank_inference.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 #include <utility>
@@ -14,6 +15,11 @@ namespace {
 constexpr std::uint32_t far = 2048;
 constexpr int most_bank_bytes = 512;
 
+double median_of(std::vector<double> times) {
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
 /// Times, as conflicts beyond the consecutive pattern's.
 class Conflicts {
  public:
@@ -24,9 +30,14 @@ class Conflicts {
     for (std::size_t place = 0; place < patterns.size(); ++place) patterns[place][0] = far + place * bytes;
     const std::vector<double> times = timer(patterns);
     const auto [least, most] = std::ranges::minmax(times);
-    base_ = least;
-    unit = most - least;
-    for (const double time : times) along_a_row.push_back(time > (least + most) / 2 ? 1 : 0);
+    std::array<std::vector<double>, 2> kinds;
+    for (const double time : times) {
+      along_a_row.push_back(time > (least + most) / 2 ? 1 : 0);
+      kinds.at(along_a_row.back()).push_back(time);
+    }
+    // One stray time must not set the scale.
+    base_ = median_of(kinds[0]);
+    unit = kinds[1].empty() ? 0 : median_of(kinds[1]) - base_;
   }
 
   [[nodiscard]] const LanePattern& consecutive() const { return consecutive_; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
+#include <random>
 #include <utility>
 
 #include "kernels/probe/bank_timer.hpp"
@@ -23,11 +25,8 @@ Launch launch_for(Target target, const kernels::BankTrials& trials) {
 /// The cycles of one warp's instruction, and a constant: the least of a few runs, which leaves out any disturbance.
 std::vector<double> times_of(const std::vector<model::LanePattern>& patterns, SharedUse use, int bytes,
                              const DeviceInfo& device) {
-  std::vector<std::uint32_t> words;
-  for (const model::LanePattern& pattern : patterns) words.insert(words.end(), pattern.begin(), pattern.end());
-  Tensor offsets(DType::int32, {std::ssize(words)}, device.device);
+  Tensor offsets(DType::int32, {std::ssize(patterns) * std::ssize(patterns.front())}, device.device);
   Tensor cycles(DType::int32, {std::ssize(patterns)}, device.device);
-  copy({words.data(), DType::int32, offsets.view().shape}, offsets.view());
 
   const bool is_simulated = device.device.kind() == Device::Kind::sim;
   const kernels::BankTrials trials{use,
@@ -38,11 +37,19 @@ std::vector<double> times_of(const std::vector<model::LanePattern>& patterns, Sh
                                    is_simulated ? 1 : 256};
   const std::ptrdiff_t instructions = kernels::BankTrials::threads / std::ssize(patterns.front()) * trials.repeats;
   std::vector least(patterns.size(), std::numeric_limits<double>::infinity());
-  for (int run = 0; run < (is_simulated ? 1 : 3); ++run) {
+  std::vector<std::size_t> order(patterns.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 random(1);  // NOLINT(*-random-generator-seed, *-msc32-c, *-msc51-cpp): a probe should repeat
+  for (int run = 0; run < (is_simulated ? 1 : 9); ++run) {
+    // Another process's turn on the GPU would interrupt each run at the same place.
+    std::ranges::shuffle(order, random);
+    std::vector<std::uint32_t> words;
+    for (const std::size_t i : order) words.insert(words.end(), patterns[i].begin(), patterns[i].end());
+    copy({words.data(), DType::int32, offsets.view().shape}, offsets.view());
     launch(launch_for(device.target, trials), device.device);
     copy(cycles.view(), {words.data(), DType::int32, cycles.view().shape});
     for (std::size_t i = 0; i < least.size(); ++i)
-      least[i] = std::min(least[i], static_cast<double>(words[i]) / static_cast<double>(instructions));
+      least[order[i]] = std::min(least[order[i]], static_cast<double>(words[i]) / static_cast<double>(instructions));
   }
   return least;
 }

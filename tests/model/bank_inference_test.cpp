@@ -47,6 +47,18 @@ TEST(BankInference, FindsRulesThatNobodyHasPublishedThroughNoise) {
   }
 }
 
+TEST(BankInference, TakesItsScaleFromMostTimesAndNotFromOneThatIsShort) {
+  std::mt19937 random(3);
+  const BankRule rule = random_rule(random, 8, 32, false);
+  const InferredBanks found = infer_banks(64, 8, [timer = timer_of(rule, 0.01)](const auto& patterns) {
+    std::vector<double> times = timer(patterns);
+    times.front() -= 3 * 0.45;
+    return times;
+  });
+  EXPECT_NEAR(found.conflict_time, 3, 0.03);
+  EXPECT_EQ(found.predicted, 1);
+}
+
 TEST(BankInference, SaysWhenTheTimesFitNoRule) {
   const auto flat = [](const auto& patterns) { return std::vector(patterns.size(), 5.0); };
   EXPECT_THAT(infer_banks(32, 4, flat).doubt, testing::Optional(testing::HasSubstr("no conflict comes and goes")));
