@@ -141,15 +141,17 @@ TEST_P(Repeatability, EveryKernelThatTakesABatchInvariantProductGivesTheSameBits
 }
 
 // A fused multiply-add in one kernel would change about one 16-bit result in ten thousand.
-TEST_P(Repeatability, AlphaABiasAndAnActivationRoundAlikeInEveryKernel) {
+TEST_P(Repeatability, AlphaBetaABiasAndAnActivationRoundAlikeInEveryKernel) {
   if (!device().is_gpu()) GTEST_SKIP() << "only a GPU's compiler fuses them";
   using enum Activation;
-  for (const Activation activation : {none, relu, gelu, gelu_tanh, silu}) {
+  for (const auto& [activation, beta] :
+       {std::pair(none, 0.0), {none, 0.7}, {relu, 0.0}, {gelu, 0.0}, {gelu_tanh, 0.0}, {silu, 0.0}}) {
     Product product({.m = 1024,
                      .n = 1024,
                      .k = 64,
                      .dtype = DType::float16,
                      .alpha = activation == none ? 0.3 : 1,
+                     .beta = beta,
                      .bias = one_row,
                      .activation = activation,
                      .batch_invariant = true},

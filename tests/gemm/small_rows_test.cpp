@@ -1,9 +1,8 @@
-// Hopper's rows for tiny products, on the shapes that they are for. In the simulator the conformance suite gives each
-// row only a few turns.
+// Hopper's rows for tiny products, on the shapes that they are for.
 
 #include <gmock/gmock.h>
 
-#include "support/devices.hpp"
+#include "gemm/on_hopper.hpp"
 #include "support/errors.hpp"
 #include "support/product_case.hpp"
 
@@ -12,17 +11,7 @@ namespace {
 
 using testing::HasSubstr;
 
-class SmallRows : public OnDevice {
- protected:
-  void SetUp() override {
-    OnDevice::SetUp();
-    if (!IsSkipped() && runtime::backend_of(device()).info().target != Target::sm90) GTEST_SKIP() << "it needs Hopper";
-  }
-
-  static testing::AssertionResult is_right(const ProductCase& product, const std::vector<std::string>& kernels) {
-    return is_none(conformance::fault_of({product, kernels}, device()));
-  }
-};
+using SmallRows = OnHopper;
 
 constexpr Placement odd_rows{.offset = 1, .padding = 1};
 constexpr Placement odd_columns{.order = Order::col_major, .offset = 3, .padding = 2};
@@ -63,16 +52,31 @@ TEST_P(SmallRows, DotsRefuseWhatTheyWouldMisread) {
     EXPECT_THAT(error({.m = 2, .n = 9, .k = 8, .a = {.step = step}, .b = by_columns}), HasSubstr("contiguous along k"));
 }
 
-TEST_P(SmallRows, ADirectWarpKeepsItsColumnsForOneStepAndNotForMore) {
-  for (const std::int64_t k : {4, 16, 17}) {
-    for (const std::int64_t n : {132, 169})
-      EXPECT_TRUE(is_right({.m = 83, .n = n, .k = k, .b = by_columns}, {"direct_64x128_sm90"}));
+TEST_P(SmallRows, OuterProductsTakeRowsThatBeginAnywhere) {
+  for (const std::int64_t n : {1, 2, 127, 128, 129, 256}) {
+    for (const Placement& out : {by_rows, odd_rows, odd_columns}) {
+      EXPECT_TRUE(
+          is_right({.m = 37, .n = n, .k = n % 17, .a = odd_columns, .out = out, .alpha = 0.3}, {"outer_32x128_sm90"}));
+    }
   }
-  EXPECT_TRUE(
-      is_right({.m = 70, .n = 40, .k = 5, .bias = by_rows, .group_ends = {{9, 30, 67}}}, {"direct_64x128_sm90"}));
+  EXPECT_TRUE(is_right({.m = 5, .n = 7, .k = 16, .dtype = DType::float16, .b = {.step = -2}, .batch = 3},
+                       {"outer_32x128_sm90"}));
+  EXPECT_TRUE(is_right({.m = 70, .n = 41, .k = 5, .group_ends = {{9, 9, 67}}}, {"outer_32x128_sm90"}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Gemm, SmallRows, testing::Values(Device::sim(Target::sm90), Device::cuda()), device_label);
+TEST_P(SmallRows, OuterProductsRefuseWhatTheyWouldLeaveOut) {
+  const auto error = [](const ProductCase& product) {
+    return error_of([&] { Product(product, device()).run({.kernel = "outer_32x128_sm90"}); });
+  };
+  EXPECT_THAT(error({.m = 3, .n = 9, .k = 17}), HasSubstr("k must be at most 16"));
+  EXPECT_THAT(error({.m = 3, .n = 9, .k = 2, .out_dtype = DType::float32}), HasSubstr("the operands' type"));
+  EXPECT_THAT(error({.m = 3, .n = 9, .k = 2, .out = {.step = 2}}), HasSubstr("contiguous rows or columns"));
+  EXPECT_THAT(error({.m = 3, .n = 9, .k = 2, .beta = 1}), HasSubstr("no beta"));
+  EXPECT_THAT(error({.m = 3, .n = 9, .k = 2, .bias = one_row}), HasSubstr("no beta"));
+  EXPECT_THAT(error({.m = 3, .n = 9, .k = 2, .activation = Activation::relu}), HasSubstr("no beta"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Gemm, SmallRows, hoppers(), device_label);
 
 }  // namespace
 }  // namespace tegula::test

@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <thread>
 #include <vector>
@@ -156,6 +158,45 @@ TEST_P(CudaRuntime, LetsEachProductReadTheOneBefore) {
   expect_chain_of_shifts(1024, device());
   // Now each is repacked, into the workspace that the one before has just given back.
   expect_chain_of_shifts(1023, device());
+}
+
+/// Each of a chain of products adds 1 to the result before, which it takes as the old result, a bias, or a row of bias.
+/// A multiprocessor's cache may still hold what an earlier one read there.
+void expect_chain_of_sums(const std::string& kernel, int bias_rows, Device device) {
+  constexpr std::int64_t side = 512;
+  constexpr int products = 200;
+  const auto filled = [&](const Extents& shape, float value) {
+    Tensor tensor(DType::bfloat16, shape, device);
+    copy({&value, DType::float32, shape, {0, 0}}, tensor.view());
+    return tensor;
+  };
+  const Tensor eighths = filled({side, 64}, 0.125);
+  std::array results{filled({side, side}, 0), filled({side, side}, 0)};
+  const OwnStream stream;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  ASSERT_EQ(cudaStreamBeginCapture(stream.handle, cudaStreamCaptureModeGlobal), cudaSuccess);
+  for (int i = 0; i < products; ++i) {
+    MatmulOptions options{.beta = bias_rows == 0 ? 1.0 : 0.0, .kernel = kernel, .stream = {stream.handle}};
+    if (bias_rows > 0) options.bias.emplace(results.at(i % 2).view()).shape[0] = bias_rows;
+    matmul(eighths.view(), eighths.view().transposed(), results.at(bias_rows > 0 ? 1 - i % 2 : 0).view(), options);
+  }
+  ASSERT_EQ(cudaStreamEndCapture(stream.handle, &graph), cudaSuccess);
+  ASSERT_EQ(cudaGraphInstantiate(&replay, graph), cudaSuccess);
+  ASSERT_EQ(cudaGraphLaunch(replay, stream.handle), cudaSuccess);
+  stream.wait();
+  std::vector<float> found(side * side);
+  copy(results[0].view(), {found.data(), DType::float32, {side, side}});
+  EXPECT_EQ(std::ranges::count(found, products), side * side) << kernel << ", " << bias_rows;
+  cudaGraphExecDestroy(replay);
+  cudaGraphDestroy(graph);
+}
+
+TEST_P(CudaRuntime, LetsEachProductAddToTheOneBefore) {
+  if (runtime::backend_of(device()).info().target != Target::sm90) GTEST_SKIP() << "only Hopper's launches start early";
+  for (const char* kernel : {"hopper_64x128", "hopper_64x64", "hopper_128x256", "pyramid_16x64_sm90"}) {
+    for (const int bias_rows : {0, 1, 512}) expect_chain_of_sums(kernel, bias_rows, device());
+  }
 }
 
 TEST_P(CudaRuntime, ServesThreadsOnTheirOwnStreams) {

@@ -20,9 +20,10 @@ using GemmSum = RegisterTile<SumOf<T>, config.rows / config.consumers, config.co
 ///                                but not the sum itself.
 ///   finish.advance(step, steps)  is called at steps of k, while the matrix unit is busy: the time for that work.
 ///   finish.flush()               does all that is left of it. It is called before each `finish`, and at the end.
+///   finish.expect(place)         is called after it, while a tile's last products run. Stream-K may hand that sum on.
 ///   finish.close()               is called before the block ends.
-///   finish.is_idle()             tells that none is left.
-///   finish.prepare(place)        is offered a block's last tile before its products, if it is idle. It may refuse.
+///   finish.prepares(is_last)     tells whether `prepare` is to be called for the tile that begins.
+///   finish.prepare(place)        is called before its products. For a block's last tile it may give true.
 ///   finish.finish_prepared(sum)  then takes the sum, in place of `finish`, and must keep nothing for later.
 ///   finish.is_slow()             tells whether `finish` takes long. The consumers then take turns at it.
 template <class Epilogue, class Sum>
@@ -32,9 +33,10 @@ concept GemmEpilogue =
       finish(sum, place, true);
       finish.advance(0, 1);
       finish.flush();
+      finish.expect(place);
       finish.close();
       finish.finish_prepared(sum);
-      { finish.is_idle() && finish.prepare(place) } -> std::same_as<bool>;
+      { finish.prepares(true) && finish.prepare(place) } -> std::same_as<bool>;
       { finish.is_slow() } -> std::same_as<bool>;
     };
 
@@ -55,9 +57,10 @@ class DirectEpilogue {
   TEGULA_DEVICE bool prepare(const OutputPlace& /*place*/) const { return false; }
   template <AnyRegisterTile Sum>
   TEGULA_DEVICE void finish_prepared(const Sum& /*sum*/) const {}
-  [[nodiscard]] TEGULA_DEVICE bool is_idle() const { return true; }
+  [[nodiscard]] TEGULA_DEVICE bool prepares(bool /*is_last*/) const { return false; }
   TEGULA_DEVICE void advance(int /*step*/, int /*steps*/) const {}
   TEGULA_DEVICE void flush() const {}
+  TEGULA_DEVICE void expect(const OutputPlace& /*place*/) const {}
   TEGULA_DEVICE void close() const {}
   [[nodiscard]] TEGULA_DEVICE bool is_slow() const { return true; }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstdint>
 
 #include "tegula/core/device.hpp"
+#include "tegula/gemm/addend.hpp"
 #include "tegula/gemm/config.hpp"
 #include "tegula/gemm/epilogue.hpp"
 #include "tegula/gemm/linear_output.hpp"
@@ -20,8 +22,8 @@ inline namespace TEGULA_TARGET {
 ///
 /// The result is put into spare registers, the next tile's products start at once, and during them the pieces go out
 /// through shared memory. Those registers hold a whole tile of 16 bits. Any other is worked through in strips of
-/// floats, of which only the last waits in them. Where one strip is the whole tile, its activation waits too. The rare
-/// cases, such as a beta, are left to `LinearOutput`.
+/// floats, of which only the last waits in them. The rare cases, such as a bias that is a column, are left to
+/// `LinearOutput`. An activation does not wait for the next tile's steps: there it holds up the products for longer.
 ///
 /// A warp that runs alone takes several cycles an instruction, and many for a branch. So all that the matrix unit waits
 /// for is unrolled.
@@ -29,6 +31,7 @@ template <class T, GemmConfig config, class Function = Activate>
 class LinearEpilogue {
   using Output = LinearOutput<T, Function>;
   using Staged = tile_detail::StagedOutput<T>;
+  using Addend = tile_detail::Addend<T>;
   using Sum = GemmSum<T, config>;
   using Strip = RegisterTile<float, Staged::Piece::rows, Sum::cols % 128 == 0 ? 128 : 64>;
   /// Addresses and counters take about 40 registers.
@@ -38,6 +41,8 @@ class LinearEpilogue {
   using Held = RegisterTile<fp16, Staged::Piece::rows, std::max(rounds_whole ? Sum::cols : 0, 2 * Strip::cols)>;
   static constexpr int warps = config.consumers * WarpGroup::warps;
   static constexpr int piece_cols = Staged::Piece::cols;
+  static constexpr int spans = Sum::cols / tile_detail::pair_span;
+  static constexpr int strip_spans = Strip::cols / tile_detail::pair_span;
 
   static_assert(
       Sum::bands == 1 && Sum::cols % piece_cols == 0,
@@ -45,13 +50,6 @@ class LinearEpilogue {
 
   /// Whether those registers can be spared during the products. fp8 has a second sum.
   static constexpr bool holds = !is_fp8<T> && Held::word_count <= spare_registers;
-
-  /// What is activated at one step of the next tile: in about the time of that step's products.
-  using Slices = Pieces<Strip, 32>;
-  /// A lone consumer's tile has too few steps' worth of products to hide it.
-  static constexpr bool can_activate_later =
-      sizeof(T) == 2 && config.consumers > 1 &&
-      Sum::cols == Strip::cols&& Held::word_count + 2 * Slices::Piece::elements <= spare_registers;
 
   enum class Way : std::uint8_t { rounded, activated, strips, direct };
 
@@ -71,39 +69,52 @@ class LinearEpilogue {
       };
       const bool takes_scales =
           sizeof(T) == 1 && (is_a_row(views.b_scale, &BatchOffsets::b_scale) || views.b_scale.col_stride == 0);
-      if (!staged.pays() || beta != 0 || !is_a_row(views.bias, &BatchOffsets::bias) ||
-          (linear.is_scaled() && !takes_scales))
-        return;
+      if (!staged.pays() || (linear.is_scaled() && !takes_scales)) return;
+      const bool has_whole_bias = !is_a_row(views.bias, &BatchOffsets::bias);
+      if (beta != 0 || has_whole_bias) {
+        if (sizeof(T) == 1 || (beta != 0 && has_whole_bias)) return;
+        addend =
+            has_whole_bias ? Addend(views.bias, batch, true, 1, device) : Addend(views.out, batch, false, beta, device);
+        if (!addend.exists) return;
+      }
       if (std::integral<Out> && (!linear.is_plain || alpha != 1)) return;
       // In one expression, alpha and a bias would be fused, and give other bits than the other ways do.
       const bool is_one_step = alpha == 1 || (function.is_identity() && views.bias.rows == 0);
       way = function.is_identity() ? Way::rounded : Way::activated;
       const bool has_room = rounds_whole && (function.is_identity() || (holds && tile_detail::is_short(function)));
-      if (!has_room || sizeof(Out) != 2 || !is_one_step) way = Way::strips;
-      activates_later = can_activate_later && !function.is_identity() && sizeof(Out) == 2;
+      if (!has_room || sizeof(Out) != 2 || !is_one_step || addend.exists) way = Way::strips;
+      adds_row = views.bias.rows > 0 && !has_whole_bias;
       is_bare = linear.is_plain && alpha == 1 && (way == Way::rounded || std::same_as<Out, SumOf<T>>);
     }
 
     Staged::Arguments staged;
     Way way = Way::direct;
     bool is_bare = false;  ///< the result is the sum, as it is or rounded
-    bool activates_later = false;
+    bool adds_row = false;
     Output linear;
+    Addend addend;
   };
 
   TEGULA_DEVICE LinearEpilogue(const Arguments& in, Shared shared, int warp)
       : in_(&in), staged_(in.staged, shared[warp]) {}
 
+  /// A bias of 16 bits makes its trip from memory during the tile's last products.
+  TEGULA_DEVICE void expect(const OutputPlace& place) {
+    if (!in_->adds_row || in_->staged.is_wide) return;
+    const auto row = bias_at<fp16>(place);
+    TEGULA_UNROLL
+    for (int span = 0; span < spans; ++span) bias_[span] = tile_detail::load_pair(row, place.corner.col, span);
+  }
+
   TEGULA_DEVICE void operator()(const Sum& sum, const OutputPlace& place, bool is_last) {
-    if (in_->way == Way::direct) [[unlikely]] {
+    if (in_->way == Way::direct || (has_addend() && !in_->addend.template covers<Sum>(place))) [[unlikely]] {
       in_->linear.template write_in_a_loop<16>(sum, place);
       // This tells the compiler that these registers were free meanwhile.
       held_ = {};
       return;
     }
     OutputPlace at = place + Sum::fragment_corner(0, 0);
-    if constexpr (can_activate_later) slices_left_ = in_->activates_later && !is_last ? Slices::count : 0;
-    if (rounds_whole && in_->way != Way::strips && !has_slices()) [[likely]] {
+    if (rounds_whole && in_->way != Way::strips) [[likely]] {
       aim(at);
       hold_whole(sum, at);
     } else {
@@ -114,13 +125,18 @@ class LinearEpilogue {
         hold_strip(sum, strip, at, factors);
         if (strip == Sum::cols / Strip::cols - 1) break;
         send_now();
+        TEGULA_UNROLL
+        for (int span = 0; span < spans - strip_spans; ++span) bias_[span] = bias_[span + strip_spans];
       }
     }
     if (!holds || is_last) send_now();
   }
 
+  [[nodiscard]] TEGULA_DEVICE bool prepares(bool is_last) const { return has_addend() || (is_last && next_ == end_); }
+
   /// It takes a plain result that the copy engine can store.
   TEGULA_DEVICE bool prepare(const OutputPlace& place) {
+    if (has_addend()) in_->addend.prefetch(place + Sum::fragment_corner(0, 0), Sum::cols);
     if (!in_->is_bare) return false;
     staged_.aim(place.corner + Sum::fragment_corner(0, 0), place.entry.out, place.row_end);
     return staged_.is_simple();
@@ -142,23 +158,19 @@ class LinearEpilogue {
     send_as(SumOf<T>{});
   }
 
-  [[nodiscard]] TEGULA_DEVICE bool is_idle() const { return next_ == end_; }
-
   /// A group's next product waits for its warps, and meanwhile the other group has the matrix unit. So the groups take
   /// turns, as far apart as k allows.
   TEGULA_DEVICE void advance(int step, int steps) {
     if (!holds || next_ == end_) return;
-    if (has_slices()) return activate_slice();
     constexpr int count = Held::cols / piece_cols;
     const int turns = steps >= 8 * count ? 8 : steps >= 4 * count ? 4 : steps >= 2 * count ? 2 : 1;
     if ((step & (turns - 1)) == WarpGroup::index() * turns / config.consumers) staged_.send(held_, next_++);
   }
 
   TEGULA_DEVICE void flush() {
-    TEGULA_ROLLED
-    while (has_slices()) [[unlikely]]
-      activate_slice();
     if constexpr (holds) send_rest();
+    // Negative zeros, which change no sum.
+    bias_.fill(0x80008000);
   }
 
   static TEGULA_DEVICE void close() { Staged::close(); }
@@ -179,7 +191,7 @@ class LinearEpilogue {
       } else if (out.bias.rows == 0) {
         hold_as<T, Sum>([&](int i) { return alpha * sum.word(i); });
       } else {
-        tile_detail::each_pair_below<Sum>(bias_at<T>(at), at.corner.col, [&](int i, float bias, float next) {
+        with_fetched_bias<Sum, T>(at, [&](int i, float bias, float next) {
           held_.words[i / 2] = isa::narrow_pair<T>(sum.word(i) + bias, sum.word(i + 1) + next);
         });
       }
@@ -191,7 +203,7 @@ class LinearEpilogue {
   TEGULA_DEVICE void hold_activated(const Sum& sum, const OutputPlace& at, const Case& activate) {
     using Part = RegisterTile<float, Strip::rows, 16>;
     Part x{};
-    tile_detail::each_pair_below<Sum>(bias_at<T>(at), at.corner.col, [&](int i, float bias, float next) {
+    with_fetched_bias<Sum, T>(at, [&](int i, float bias, float next) {
       const int first = i / Part::elements * Part::elements;
       x.set_word(i - first, sum.word(i) + bias);
       x.set_word(i + 1 - first, sum.word(i + 1) + next);
@@ -214,46 +226,41 @@ class LinearEpilogue {
       return;
     }
     Strip x;
-    Strips::visit(sum, strip,
-                  [&](const auto& piece) { map(x, piece, [](SumOf<T> value) { return static_cast<float>(value); }); });
-    if (has_column_scales()) {
-      by_columns(x, shifted(out.b_scale, at.entry.b_scale), at,
-                 [&](int i, float b) { return x.word(i) * (out.alpha * (a.get(a.template slot_of<Strip>(i)) * b)); });
-    } else if (sizeof(T) == 1 || out.alpha != 1) {
-      mul(x, x, a);
-    }
-    if (out.bias.rows > 0) {
-      Output::visit_real_type(out.type, [&]<class Out>(Out /*type*/) {
-        by_columns(x, bias_at<Out>(at), at, [&](int i, float bias) { return x.word(i) + bias; });
+    if (has_addend()) {
+      Output::visit_real_type(out.type, [&]<class Out>(Out /*type*/) { in_->addend.template load<Out>(x, at); });
+      Strips::visit(sum, strip, [&](const auto& piece) {
+        map(x, piece, x,
+            [&](float value, float y) { return Output::plus_times(out.alpha * value, in_->addend.factor, y); });
+      });
+    } else {
+      Strips::visit(sum, strip, [&](const auto& piece) {
+        map(x, piece, [](SumOf<T> value) { return static_cast<float>(value); });
       });
     }
-    if (has_slices()) {
-      hold_as<float, Strip>([&](int i) { return x.word(i); });
-      end_ = Strip::cols / piece_cols;
-      return;
+    if (has_column_scales()) {
+      const auto scaled = [&](int i, float b) {
+        return x.word(i) * (out.alpha * (a.get(a.template slot_of<Strip>(i)) * b));
+      };
+      tile_detail::each_pair_below<Strip>(shifted(out.b_scale, at.entry.b_scale), at.corner.col, setting(x, scaled));
+    } else if (sizeof(T) == 1 || (out.alpha != 1 && !has_addend())) {
+      mul(x, x, a);
+    }
+    if (in_->adds_row) {
+      const auto add_bias = setting(x, [&](int i, float bias) { return x.word(i) + bias; });
+      Output::visit_real_type(out.type, [&]<class Out>(Out /*type*/) {
+        if constexpr (sizeof(Out) == 2) {
+          with_fetched_bias<Strip, Out>(at, add_bias);
+        } else {
+          tile_detail::each_pair_below<Strip>(bias_at<Out>(at), at.corner.col, add_bias);
+        }
+      });
     }
     if (!out.activate.is_identity()) out.activate(x);
     Output::visit_real_type(out.type,
                             [&]<class Out>(Out /*type*/) { hold_as<Out, Strip>([&](int i) { return x.word(i); }); });
   }
 
-  [[nodiscard]] TEGULA_DEVICE bool has_slices() const { return can_activate_later && slices_left_ > 0; }
-
-  /// Turns the next of the held floats into results. Those take half the registers, and so none that is still to come.
-  TEGULA_DEVICE void activate_slice() {
-    if constexpr (can_activate_later) {
-      const int index = Slices::count - slices_left_--;
-      Strip floats;
-      tile_detail::generate(floats, [&](int i) { return std::bit_cast<float>(held_.words[i]); }, {});
-      auto x = Slices::get(floats, index);
-      in_->linear.activate(x);
-      RegisterTile<T, Strip::rows, Slices::Piece::cols> rounded;
-      convert(rounded, x);
-      TEGULA_UNROLL
-      for (int i = 0; i < Slices::count * rounded.word_count; ++i)
-        held_.words[i] = i / rounded.word_count == index ? rounded.words[i % rounded.word_count] : held_.words[i];
-    }
-  }
+  [[nodiscard]] TEGULA_DEVICE bool has_addend() const { return sizeof(T) == 2 && in_->addend.exists; }
 
   /// `a_scale`, and where `b_scale` is one number, that and alpha too.
   [[nodiscard]] TEGULA_DEVICE PerRow<Strip> row_factors(const OutputPlace& at) const {
@@ -272,14 +279,19 @@ class LinearEpilogue {
     return sizeof(T) == 1 && in_->linear.b_scale.col_stride != 0;
   }
 
-  /// Sets each element to `value(element, y)`, for the y of its column in a row.
-  template <class Element, class Value>
-  static TEGULA_DEVICE void by_columns(Strip& x, const GlobalView<const Element>& row, const OutputPlace& at,
-                                       const Value& value) {
-    tile_detail::each_pair_below<Strip>(row, at.corner.col, [&](int i, float y, float next) {
+  /// A visitor of pairs that sets each element to `value(element, y)`, for the y of its column in a row.
+  template <class Value>
+  static TEGULA_DEVICE auto setting(Strip& x, Value value) {
+    return [&x, value](int i, float y, float next) {
       x.set_word(i, value(i, y));
       x.set_word(i + 1, value(i + 1, next));
-    });
+    };
+  }
+
+  template <class Tile, class Out, class Visitor>
+  TEGULA_DEVICE void with_fetched_bias(const OutputPlace& at, const Visitor& visit) const {
+    const int cols = static_cast<int>(in_->linear.out.cols) - static_cast<int>(at.corner.col);
+    tile_detail::each_pair_below<Tile, Out>([&](int span) { return bias_[span]; }, cols, visit);
   }
 
   template <class Out>
@@ -317,9 +329,9 @@ class LinearEpilogue {
   const Arguments* in_;
   Staged staged_;
   Held held_{};
-  int next_ = 0;  ///< the pieces of `held_` that have not been sent
+  std::array<std::uint32_t, spans> bias_{};  ///< this lane's pairs, from the strip in hand on
+  int next_ = 0;                             ///< the pieces of `held_` that have not been sent
   int end_ = 0;
-  int slices_left_ = 0;  ///< that are still floats
 };
 
 }  // namespace TEGULA_TARGET

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -139,6 +140,19 @@ struct LinearOutput {
     return {static_cast<To*>(view.data), view.rows, view.cols, view.row_stride, view.col_stride};
   }
 
+  /// x + factor·y. Integers wrap. Floats are fused by name, so that every epilogue fuses the same product.
+  template <class X>
+  static constexpr X plus_times(X x, X factor, X y) {
+    if constexpr (std::integral<X>) {
+      return static_cast<X>(static_cast<std::uint32_t>(x) +
+                            static_cast<std::uint32_t>(factor) * static_cast<std::uint32_t>(y));
+    } else if constexpr (std::same_as<X, float>) {
+      return std::fma(factor, y, x);
+    } else {
+      return x + factor * y;
+    }
+  }
+
   DType type;
   bool is_plain = false;  ///< alpha is all
   GlobalView<void> out;
@@ -152,13 +166,6 @@ struct LinearOutput {
   Function activate;
 
  private:
-  /// x + factor·y. Integers wrap.
-  template <class X>
-  static constexpr X plus_times(X x, X factor, X y) {
-    using Wrapping = std::conditional_t<std::integral<X>, std::uint32_t, X>;
-    return static_cast<X>(static_cast<Wrapping>(x) + static_cast<Wrapping>(factor) * static_cast<Wrapping>(y));
-  }
-
   template <class X>
   [[nodiscard]] constexpr X times_alpha(SumOf<T> sum) const {
     if constexpr (std::integral<X>) {

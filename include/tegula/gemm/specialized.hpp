@@ -119,11 +119,14 @@ struct SpecializedGemm {
         continue;
       }
       // A short launch is mostly its two ends, so what the epilogue can do beforehand is done while the operands come.
-      const bool ends_quickly = work.is_last != 0 && finish.is_idle() && finish.prepare(place_of(in, work, consumer));
+      const bool is_last = work.is_last != 0;
+      const bool ends_quickly =
+          work.steps > 0 && finish.prepares(is_last) && finish.prepare(place_of(in, work, consumer)) && is_last;
       Sum sum;
       multiply(sum, ring, work, consumer, finish);
       finish.flush();
       const TileWork done = works.read();
+      if (done.steps > 0) finish.expect(place_of(in, done, consumer));
       if constexpr (!is_fp8<A>) mma_wait();
       if (done.steps == 0) break;
       if constexpr (!is_fp8<A>) ring.release();
