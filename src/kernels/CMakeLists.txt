@@ -2,7 +2,8 @@ set(hopper_tiles 128x256 128x256_single 192x128 128x128 128x128_four 64x192_four
 list(TRANSFORM hopper_tiles REPLACE ".+" "gemm/hopper/tile_\\0.cu")
 tegula_add_kernels(tegula SOURCES ${hopper_tiles} TARGETS sm90)
 tegula_add_kernels(tegula SOURCES gemm/pyramid/large.cu gemm/pyramid/float32.cu TARGETS sm80)
-tegula_add_kernels(tegula SOURCES gemm/pyramid/direct.cu gemm/pyramid/dots.cu TARGETS sm90)
+tegula_add_kernels(tegula SOURCES gemm/pyramid/direct.cu gemm/pyramid/dots.cu gemm/pyramid/outer.cu
+                   gemm/pyramid/small_floats.cu TARGETS sm90)
 tegula_add_kernels(tegula SOURCES gemm/pyramid/small.cu gemm/pyramid/float64.cu TARGETS sm80 sm90)
 tegula_add_kernels(tegula SOURCES gemm/preparation/repack.cu gemm/finishing/last_launch.cu
                    TARGETS sm80 sm90 gfx942 gfx950)

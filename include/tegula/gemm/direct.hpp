@@ -14,9 +14,6 @@ inline namespace TEGULA_TARGET {
 /// warp loads its operands from any strides straight into registers. T has 16 bits.
 template <class T, PyramidConfig config, class Output>
 struct DirectGemm {
-  using Band = RegisterTile<SumOf<T>, 16, config.warp_cols>;
-  /// An output has quick code for the edges only where a sum is small.
-  using Parts = Pieces<Band, config.warp_cols % 32 == 0 ? 32 : 16>;
   static constexpr int warps_across = config.cols / config.warp_cols;
   static constexpr int threads = Warps<config.rows / config.warp_rows * warps_across>::threads;
   static constexpr int blocks = config.blocks;
@@ -34,21 +31,16 @@ struct DirectGemm {
     wait_for_earlier_launches();
     if (place.corner.row >= tile.row_end || place.corner.col >= in.b.rows) return;
 
-    RegisterTile<T, config.warp_cols, config.depth> b{};
+    RegisterTile<SumOf<T>, config.warp_rows, config.warp_cols> sum{};
     TEGULA_ROLLED
-    for (int row = 0; row < config.warp_rows; row += Band::rows) {
-      Band sum{};
-      TEGULA_ROLLED
-      for (int step = first; step < first + steps; ++step) {
-        RegisterTile<T, Band::rows, config.depth> a;
-        load(a, shifted(in.a, place.entry.a), {place.corner.row + row, step * config.depth});
-        if (row == 0 || steps > 1) load(b, shifted(in.b, place.entry.b), {place.corner.col, step * config.depth});
-        mma_abt(sum, a, b);
-      }
-      TEGULA_ROLLED
-      for (int i = 0; i < Parts::count; ++i)
-        in.finish.write(Parts::get(sum, i), place + Position{row, 0} + Parts::corner(i));
+    for (int step = first; step < first + steps; ++step) {
+      RegisterTile<T, config.warp_rows, config.depth> a;
+      RegisterTile<T, config.warp_cols, config.depth> b;
+      load(a, shifted(in.a, place.entry.a), {place.corner.row, step * config.depth});
+      load(b, shifted(in.b, place.entry.b), {place.corner.col, step * config.depth});
+      mma_abt(sum, a, b);
     }
+    in.finish.write(sum, place);
   }
 };
 

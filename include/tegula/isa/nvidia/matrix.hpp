@@ -91,29 +91,26 @@ TEGULA_DEVICE void mma(Sum* sum, const std::uint32_t* a, const std::uint32_t* b,
 }
 
 /// For double. An instruction takes each four of k from the lanes of a quad, and any four will do as long as A and B
-/// agree, so the fragments need no other layout. Hopper reaches its peak only with 16 rows at a time.
+/// agree, so the fragments need no other layout. Hopper reaches its peak only with 16 rows at a time. Its deeper
+/// instructions would hold their registers for longer, and delay the loads into them.
 template <std::same_as<double> T, bool Backwards = false>
 TEGULA_DEVICE void mma(T* sum, const T* a, const T* b, Site /*site*/) {
-  if constexpr (Facts::id == Target::sm90) {
-    TEGULA_UNROLL
-    for (int i = 0; i < 2; ++i) {
-      const int col = Backwards ? 2 - 2 * i : 2 * i;
+  TEGULA_UNROLL
+  for (int i = 0; i < 8; ++i) {
+    const int k = i / 4 * 4 + i / 2 % 2;
+    const int col = Backwards ? 2 - i % 2 * 2 : i % 2 * 2;
+    if constexpr (Facts::id == Target::sm90) {
       asm volatile(
-          "mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, "
-          "{%4, %5, %6, %7, %8, %9, %10, %11}, {%12, %13, %14, %15}, {%0, %1, %2, %3};"
+          "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
           : "+d"(sum[2 * col]), "+d"(sum[2 * col + 1]), "+d"(sum[2 * col + 2]), "+d"(sum[2 * col + 3])
-          : "d"(a[0]), "d"(a[2]), "d"(a[1]), "d"(a[3]), "d"(a[4]), "d"(a[6]), "d"(a[5]), "d"(a[7]), "d"(b[col]),
-            "d"(b[col + 1]), "d"(b[col + 4]), "d"(b[col + 5]));
-    }
-  } else {
-    TEGULA_UNROLL
-    for (int i = 0; i < 16; ++i) {
-      const int k = i / 8 * 4 + i / 4 % 2;
-      const int row = i % 2 * 2;
-      const int col = i / 2 % 2 * 2;
-      asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-                   : "+d"(sum[2 * col + row]), "+d"(sum[2 * col + row + 1])
-                   : "d"(a[k + row]), "d"(b[k + col]));
+          : "d"(a[k]), "d"(a[k + 2]), "d"(b[k + col]));
+    } else {
+      TEGULA_UNROLL
+      for (int row = 0; row < 4; row += 2) {
+        asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                     : "+d"(sum[2 * col + row]), "+d"(sum[2 * col + row + 1])
+                     : "d"(a[k + row]), "d"(b[k + col]));
+      }
     }
   }
 }

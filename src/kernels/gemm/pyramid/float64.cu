@@ -5,11 +5,12 @@
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
-/// 64×32 sums are half of a warp's registers. Of two blocks, one multiplies while the other is at its barrier.
+/// 32×64 sums are half of a warp's registers. A's side is the short one, since the instruction wants its elements in
+/// another order than they are loaded in. Of two blocks, one multiplies while the other is at its barrier.
 constexpr PyramidConfig large_doubles{
-    .rows = 128, .cols = 64, .depth = 16, .stages = 4, .warp_rows = 64, .warp_cols = 32, .blocks = 2};
+    .rows = 128, .cols = 64, .depth = 16, .stages = 4, .warp_rows = 32, .warp_cols = 64, .blocks = 2};
 
-/// Enough for the slower units before Hopper's, and for small products on any.
+/// Enough for the slower units before Hopper's.
 constexpr PyramidConfig small_doubles{.rows = 64,
                                       .cols = 64,
                                       .depth = 16,

@@ -160,10 +160,13 @@ void add_rows(plan::Catalogue<MatmulProblem>& all, const std::string& name, cons
       [=](const auto& problem, const DeviceInfo& device) { return Tiling(*kept, problem).refusal(device); },
       [=](const auto& problem, const DeviceInfo& device) { return Tiling(*kept, problem).estimate(name, device); },
       [=](const auto& problem, runtime::Backend& backend) { return Tiling(*kept, problem).plan(backend); }};
-  const Row split = with_k_split(
-      whole, [=](const auto& problem, const DeviceInfo& device) { return Tiling(*kept, problem).slices(device); });
+  std::vector rows{whole};
+  if (families.front().splits) {
+    rows.push_back(with_k_split(
+        whole, [=](const auto& problem, const DeviceInfo& device) { return Tiling(*kept, problem).slices(device); }));
+  }
 
-  for (const Row& row : {whole, split}) {
+  for (const Row& row : rows) {
     // Metal's kernels read any operand in place, and take no groups.
     const bool is_metal = first.kernel->target == Target::apple;
     const Row turning = facing(is_metal ? row : with_prepared_operands(row, needs_of(families)), families.front());
@@ -176,8 +179,8 @@ void add_rows(plan::Catalogue<MatmulProblem>& all, const std::string& name, cons
 plan::Catalogue<MatmulProblem> pyramid_candidates() {
   std::map<std::string, PyramidFamilies> tiles;
   for (const PyramidFamilies& some :
-       {large_pyramids(), direct_pyramids(), dot_pyramids(), small_pyramids<Target::sm80>(),
-        small_pyramids<Target::sm90>(), float32_pyramids(), float64_pyramids<Target::sm80>(),
+       {large_pyramids(), direct_pyramids(), dot_pyramids(), outer_pyramids(), small_pyramids<Target::sm80>(),
+        small_pyramids<Target::sm90>(), small_float_pyramids(), float32_pyramids(), float64_pyramids<Target::sm80>(),
         float64_pyramids<Target::sm90>(), cdna_pyramids<Target::gfx942>(), cdna_pyramids<Target::gfx950>(),
         cdna_schedules<Target::gfx942>(), cdna_schedules<Target::gfx950>(), cdna4_schedules(), metal_pyramids()}) {
     for (const PyramidFamily& family : some) {

@@ -26,6 +26,7 @@ struct PyramidFamily {
   std::vector<PyramidInstance> instances;
   const char* loop = "pyramid";
   bool takes_any_order = false;
+  bool splits = true;  ///< it has a row for split-K too
   /// Which of a problem and its transpose it takes, if the tile's shape does not tell.
   plan::MatmulProblem (*turn)(const plan::MatmulProblem&) = nullptr;
   Refusal (*own_refusal)(const plan::MatmulProblem&) = nullptr;
@@ -36,7 +37,9 @@ using PyramidFamilies = std::vector<PyramidFamily>;
 PyramidFamilies large_pyramids();
 PyramidFamilies direct_pyramids();
 PyramidFamilies dot_pyramids();
+PyramidFamilies outer_pyramids();
 PyramidFamilies float32_pyramids();
+PyramidFamilies small_float_pyramids();
 
 template <Target target>
 PyramidFamilies small_pyramids();
