@@ -82,7 +82,7 @@ Screening screen_candidates(Platform& platform, const ProductShape& shape, std::
     ways.push_back(way);
     timed.push_back(&row);
   }
-  with_peer = with_peer && !platform.peer_lacks(shape);
+  with_peer = with_peer && shape.entries == 1 && !platform.peer_lacks(shape);
   if (with_peer) ways.push_back(best_of_peer(platform, product, {.rounds = 1, .sample_seconds = 0.5e-3}));
   if (ways.empty()) return screening;
   const std::vector<double> seconds = screen(platform, ways, {.rounds = 3, .sample_seconds = 1e-3});

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from method import PAIRS, sample_of, take_turns
+from method import PAIRS, is_void, sample_of, take_turns
 
 import tegula
 
@@ -80,7 +80,7 @@ def main() -> int:
     figures, steadiness = zip(*map(figure_of, (8, 64)), strict=True)
     itself = max(steadiness, key=lambda ratio: abs(ratio - 1))
     ratios = [figure["ratio"] for figure in figures]
-    mean, void = statistics.geometric_mean(ratios), not 0.98 <= itself <= 1.02
+    mean, void = statistics.geometric_mean(ratios), is_void(itself)
     print(f"geometric mean {mean:.3f}; the peer against itself {itself:.3f}{': this run is VOID' if void else ''}")
     suite = {"suite": "grouped", "device": device, "peer": peer, "geometric_mean": mean, "worst": min(ratios)}
     suite |= {"peer_against_itself": itself, "void": void, "figures": figures}

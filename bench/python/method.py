@@ -22,16 +22,21 @@ class Comparison(NamedTuple):
     quartiles: tuple[float, float]
 
 
-def take_turns(ours: Sample, peer: Sample) -> Comparison:
-    """Half a second of load, then pairs of samples which swap who goes first."""
-    warm_until = time.monotonic() + 0.5
+def take_turns(ours: Sample, peer: Sample, *, quick: bool = False) -> Comparison:
+    """Half a second of load, then pairs of samples which swap who goes first. A quick ratio is not to be published."""
+    warm_until = time.monotonic() + (0 if quick else 0.5)
     while time.monotonic() < warm_until:
         ours()
         peer()
-    pairs = [(ours(), peer()) if turn % 2 == 0 else (peer(), ours())[::-1] for turn in range(PAIRS)]
+    pairs = [(ours(), peer()) if turn % 2 == 0 else (peer(), ours())[::-1] for turn in range(3 if quick else PAIRS)]
     mine, theirs = zip(*pairs, strict=True)
     lower, ratio, upper = statistics.quantiles((b / a for a, b in pairs), method="inclusive")
     return Comparison(statistics.median(mine), statistics.median(theirs), ratio, (lower, upper))
+
+
+def is_void(peer_against_itself: float) -> bool:
+    """Whether a run was too unsteady for its ratios to count."""
+    return not 0.98 <= peer_against_itself <= 1.02
 
 
 def device_time(repeat: Callable[[int], object], count: int) -> Sample:
@@ -48,11 +53,22 @@ def device_time(repeat: Callable[[int], object], count: int) -> Sample:
     return sample
 
 
-def sample_of(launch: Callable[[], object]) -> Sample:
+def sample_of(launch: Callable[[], object], seconds: float = SAMPLE_SECONDS) -> Sample:
     """About 20 ms of launches back to back, each of which must take longer than the host needs to queue it."""
 
     def repeat(count: int) -> None:
         for _ in range(count):
             launch()
 
-    return device_time(repeat, max(1, round(SAMPLE_SECONDS / device_time(repeat, 3)())))
+    return device_time(repeat, max(1, round(seconds / device_time(repeat, 3)())))
+
+
+def replayed_sample_of(launch: Callable[[], object], seconds: float = SAMPLE_SECONDS) -> Sample:
+    """The same for launches of any length, replayed from a graph."""
+    count = 20
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(count):
+            launch()
+    replays = sample_of(graph.replay, seconds)
+    return lambda: replays() / count

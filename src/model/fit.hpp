@@ -43,6 +43,7 @@ struct Fit {
   double sum_seconds = 2e-6;         ///< the launch that adds slices
   double repack_seconds = 2e-6;      ///< and the one that copies operands
   double activation_cost = 1;        ///< of what the next tile does not hide of an activation, against other kernels'
+  double entry_seconds = 1e-7;       ///< for each wave of a batch's tiles, to find their entries
 };
 
 /// What all kernels have in common. Shares are of the sheet's figures.

@@ -155,7 +155,7 @@ Terms terms_of(const TiledKernel& kernel, const Work& work, const Sheet& sheet, 
                                                           shared.repack_dram_share * sheet.dram_rate, missed(moved));
   }
 
-  const double ends = waves.count() * fit.tile_seconds;
+  const double ends = waves.count() * (fit.tile_seconds + (work.entries > 1 ? fit.entry_seconds : 0));
   const double own = overlapped({terms.matrix + ends, terms.loads + ends, terms.stores}, fit.sharpness);
   terms.total = terms.fixed + overlapped({own, terms.l2, terms.dram}, shared.sharpness);
   return terms;

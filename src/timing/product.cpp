@@ -23,6 +23,13 @@ Extents strides_of(std::int64_t rows, std::int64_t cols, Order order) {
   return order == Order::row_major ? Extents{cols, 1} : Extents{1, rows};
 }
 
+/// A dense matrix as the first of a batch.
+template <class View>
+void repeat(View& view, std::int64_t entries) {
+  view.strides = {element_count(view.shape), view.strides[0], view.strides[1]};
+  view.shape = {entries, view.shape[0], view.shape[1]};
+}
+
 /// The first, the last, and one from each equal stretch between.
 std::vector<std::int64_t> sample_of(std::int64_t count, std::int64_t wanted) {
   std::mt19937_64 random(count);
@@ -69,16 +76,16 @@ std::array<double, 2> tolerances_of(const ProductShape& shape) {
 Product::Product(const ProductShape& shape, Stock& stock, int sample_side)
     : shape_(shape),
       stock_(&stock),
-      copy_stride_(round_up(shape.k * shape.n, 256)),
-      rows_(sample_of(shape.m, sample_side)),
+      copy_stride_(round_up(shape.entries * shape.k * shape.n, 256)),
+      rows_(sample_of(shape.entries * shape.m, sample_side)),
       cols_(sample_of(shape.n, sample_side)) {
   const Device device = stock.device();
   const DType result = shape.result_dtype();
   copies_ =
       shape.cold ? static_cast<int>(cold_bytes / static_cast<double>(copy_stride_ * size_of(shape.dtype))) + 1 : 1;
-  a_ = stock.numbers(Stock::Role::a, shape.dtype, shape.m * shape.k);
+  a_ = stock.numbers(Stock::Role::a, shape.dtype, shape.entries * shape.m * shape.k);
   b_ = stock.numbers(Stock::Role::b, shape.dtype, copies_ * copy_stride_);
-  out_ = stock.room(shape.m * shape.n * size_of(result));
+  out_ = stock.room(shape.entries * shape.m * shape.n * size_of(result));
   views_ = {
       {a_.memory->view().data, shape.dtype, {shape.m, shape.k}, strides_of(shape.m, shape.k, shape.a_order), device},
       {b_.memory->view().data, shape.dtype, {shape.k, shape.n}, strides_of(shape.k, shape.n, shape.b_order), device},
@@ -96,6 +103,10 @@ Product::Product(const ProductShape& shape, Stock& stock, int sample_side)
     views_.b_scale.emplace(static_cast<float*>(there.data) + 4, DType::float32, Extents{1, 1}, device);
   }
   shape.dtype == DType::float64 ? compute_sample<long double>() : compute_sample<double>();
+  if (shape.entries == 1) return;
+  repeat(views_.a, shape.entries);
+  repeat(views_.b, shape.entries);
+  repeat(views_.out, shape.entries);
 }
 
 template <class Sum>
@@ -105,9 +116,14 @@ void Product::compute_sample() {
   std::vector<double> squares(sums.size());
   std::vector<double> b(width);
   for (std::int64_t p = 0; p < shape_.k; ++p) {
-    for (std::size_t j = 0; j < width; ++j) b[j] = b_[p * views_.b.strides[0] + cols_[j] * views_.b.strides[1]];
     for (std::size_t i = 0; i < rows_.size(); ++i) {
-      const double a = a_[rows_[i] * views_.a.strides[0] + p * views_.a.strides[1]];
+      const std::int64_t entry = rows_[i] / shape_.m;
+      const std::int64_t row = rows_[i] % shape_.m;
+      if (i == 0 || shape_.entries > 1) {
+        const std::int64_t first = entry * shape_.k * shape_.n + p * views_.b.strides[0];
+        for (std::size_t j = 0; j < width; ++j) b[j] = b_[first + cols_[j] * views_.b.strides[1]];
+      }
+      const double a = a_[entry * shape_.m * shape_.k + row * views_.a.strides[0] + p * views_.a.strides[1]];
       for (std::size_t j = 0; j < width; ++j) {
         sums[i * width + j] += Sum{a} * b[j];
         squares[i * width + j] += a * a * b[j] * b[j];
@@ -151,7 +167,7 @@ Contender Product::by_library(const std::string& kernel) {
 bool Product::is_right(const Contender& contender) {
   const MutableTensorView& out = views_.out;
   const std::size_t row_bytes = shape_.n * size_of(out.dtype);
-  stock_->poison(out.data, shape_.m * row_bytes);
+  stock_->poison(out.data, shape_.entries * shape_.m * row_bytes);
   next_copy_ = 0;
   contender.launch();
 

@@ -68,7 +68,7 @@ class Product : public std::enable_shared_from_this<Product> {
   std::shared_ptr<Tensor> out_;
   std::optional<Tensor> scales_;
   Views views_;
-  std::vector<std::int64_t> rows_;
+  std::vector<std::int64_t> rows_;  ///< counted through all the entries
   std::vector<std::int64_t> cols_;
   std::vector<Expected> expected_;
 };

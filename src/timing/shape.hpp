@@ -17,8 +17,9 @@ struct ProductShape {
   Order a_order = Order::row_major;
   Order b_order = Order::col_major;  ///< stored n×k, as a linear layer's weights are
   std::optional<DType> out_dtype{};
-  bool fused = false;  ///< with a bias and `gelu_tanh`
-  bool cold = false;   ///< launches rotate through copies of b, so that none finds it in the cache
+  bool fused = false;        ///< with a bias and `gelu_tanh`
+  bool cold = false;         ///< launches rotate through copies of b, so that none finds it in the cache
+  std::int64_t entries = 1;  ///< of a dense batch
 
   [[nodiscard]] DType result_dtype() const;
   [[nodiscard]] double operations() const;

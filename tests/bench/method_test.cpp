@@ -89,6 +89,7 @@ TEST_F(Checking, PassesTheLibraryInEveryKindOfCase) {
                                  {90, 80, 70, float64},
                                  {90, 80, 300, float8_e4m3fn},
                                  {90, 80, 300, int8},
+                                 {.m = 9, .n = 8, .k = 7, .entries = 30},
                                  {.m = 90, .n = 80, .k = 7, .fused = true}}) {
     const auto product = product_of(shape);
     EXPECT_TRUE(product->is_right(product->by_library())) << shape.label();
@@ -101,6 +102,10 @@ TEST_F(Checking, FindsAWrongFactorActivationOrScale) {
   EXPECT_FALSE(passes({.m = 40, .n = 50, .k = 7, .fused = true},
                       [](auto&, auto& options) { options.activation = Activation::relu; }));
   EXPECT_FALSE(passes({40, 50, 60, DType::float8_e4m3fn}, [](auto&, auto& options) { options.b_scale.reset(); }));
+}
+
+TEST_F(Checking, FindsABatchWhoseEntriesAllTookTheFirstB) {
+  EXPECT_FALSE(passes({.m = 9, .n = 8, .k = 7, .entries = 30}, [](auto& in, auto&) { in.b.strides[0] = 0; }));
 }
 
 TEST_F(Checking, FindsAFewLostTermsHoweverLongKIs) {
