@@ -18,6 +18,7 @@ add_library(tegula SHARED
   ops/exact/accumulator.cpp
   ops/exact/call.cpp
   ops/exact/dense.cpp
+  ops/exact/products.cpp
   ops/exact/spmv.cpp
   ops/exact/stencil.cpp
   ops/loaded_kernel.cpp

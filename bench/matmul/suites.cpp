@@ -81,6 +81,11 @@ constexpr ProductShape cube(std::int64_t side, DType dtype = DType::bfloat16, Or
   return {side, side, side, dtype, a, b};
 }
 
+constexpr ProductShape natively(ProductShape shape) {
+  shape.method = Method::native;
+  return shape;
+}
+
 Shapes decode_shapes() {
   Shapes shapes;
   for (const auto& [n, k] : {std::pair(4096, 4096), {14336, 4096}, {4096, 14336}}) {
@@ -125,7 +130,8 @@ std::vector<Suite> matmul_suites() {
                {{.m = 4096, .n = 4096, .k = 4096, .fused = true},
                 {.m = 4096, .n = 14336, .k = 4096, .fused = true},
                 {.m = 8192, .n = 3072, .k = 768, .fused = true}}),
-      products("native", "float64 and float32 at 4096 cubed, without TF32", {cube(4096, float64), cube(4096, float32)}),
+      products("native", "float64 and float32 at 4096 cubed, without TF32",
+               {natively(cube(4096, float64)), natively(cube(4096, float32))}),
       on(Needs::nvidia,
          products("pyramid", "the portable kernel, forced, at 4096 cubed, on NVIDIA's GPUs",
                   {cube(4096, float16), cube(4096, float16, row_major, row_major)}, {}, "pyramid_128x128")),

@@ -61,7 +61,9 @@ std::vector<Row> rows_for(const Product& product) {
   const auto problem = ops::planned_matmul(in.a, in.b, in.out, product.options());
   std::vector<Row> rows;
   for (const auto& verdict : ops::matmul_chooser().verdicts(problem, runtime::backend_of(in.a.device))) {
-    if (!verdict.refusal) rows.push_back({verdict.candidate->name, verdict.estimate});
+    // The model has no constants for a row that is made of other products.
+    if (!verdict.refusal && !verdict.candidate->cuts_to_fit)
+      rows.push_back({verdict.candidate->name, verdict.estimate});
   }
   return rows;
 }

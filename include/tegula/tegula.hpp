@@ -1,6 +1,7 @@
 /// The host API. Plain C++: it needs no CUDA header, and every function may be called from any thread.
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -49,13 +50,15 @@ class Tensor {
 };
 
 /// Copies between views of one shape, and waits until it is done. A view on the CPU may have any strides, and where
-/// the types differ each element is rounded once; an integer type takes the nearest that it holds, and 0 for NaN. A
-/// view on another device must be dense and row-major.
+/// the types differ each element is rounded once; an integer type takes the nearest that it holds, and 0 for NaN.
+/// Complex numbers cannot become real. A view on another device must be dense and row-major.
 void copy(const TensorView& from, const MutableTensorView& to, Stream stream = {});
 
 struct MatmulOptions {
-  double alpha = 1;
-  double beta = 0;  ///< with 0, `out` is not read
+  /// Only complex operands take an imaginary part. With an alpha of 0 they are not read, and with a beta of 0 `out` is
+  /// not.
+  std::complex<double> alpha = 1;
+  std::complex<double> beta = 0;
   /// It has out's type, and is broadcast to out's shape: a vector is added to every row.
   std::optional<TensorView> bias{};
   Activation activation = Activation::none;
@@ -63,7 +66,8 @@ struct MatmulOptions {
   /// They can have the batch's axes too.
   std::optional<TensorView> a_scale{};
   std::optional<TensorView> b_scale{};
-  /// `exact` takes float32 or float64, a finite alpha and beta, and no activation, scales or groups.
+  /// `ozaki` and `exact` take float32, float64 or complex operands, a finite alpha and beta, and no scales or groups.
+  /// `exact` takes no activation, and `ozaki` is not `batch_invariant`.
   Method method = Method::automatic;
   /// Gives a row the same bits whatever else is in the batch. It can be slower where there are few rows.
   bool batch_invariant = false;

@@ -44,7 +44,9 @@ void Call::ask_for_stream(nb::handle array) {
 Call::Taken Call::take_directly(nb::handle array) {
   DlTensor tensor;
   if (exchange_->describe(array.ptr(), &tensor) != 0) throw nb::python_error();
-  const MutableTensorView view = view_of(tensor);
+  MutableTensorView view = view_of(tensor);
+  // DLPack drops a lazy conjugation.
+  if (is_complex(view.dtype)) view.conjugated = nb::cast<bool>(framework_.attr("is_conjugated")(array));
   // A view of storage that has been freed points at its own offset. Few real addresses are so low, so few calls ask.
   if (reinterpret_cast<std::uintptr_t>(view.data) >> 40U == 0) framework_.attr("check_storage")(array);
   // PyTorch's table gives stream 0, and no error, for a type of device that it does not know.
@@ -84,8 +86,9 @@ Call::Taken Call::take_by_capsule(nb::handle array) {
     return take_from_metal(capsule, nb::cast<std::string>(loan.attr("dtype")));
   waits_ = waits_ || nb::cast<bool>(loan.attr("needs_wait"));
   const auto [tensor, read_only] = open_capsule(loan.attr("capsule"));
-  return {view_of(*tensor, nb::cast<std::optional<std::string>>(loan.attr("dtype"))),
-          read_only || nb::cast<bool>(loan.attr("immutable"))};
+  MutableTensorView view = view_of(*tensor, nb::cast<std::optional<std::string>>(loan.attr("dtype")));
+  view.conjugated = nb::cast<bool>(loan.attr("conjugated"));
+  return {view, read_only || nb::cast<bool>(loan.attr("immutable"))};
 }
 
 Call::Taken Call::take(std::string_view name, nb::handle array) {
@@ -106,7 +109,7 @@ Call::Taken Call::take(std::string_view name, nb::handle array) {
 TensorView Call::input(std::string_view name, nb::handle array) {
   TensorView view = take(name, array).view;
   const auto bytes = static_cast<std::int64_t>(size_of(view.dtype));
-  const bool is_aligned = reinterpret_cast<std::uintptr_t>(view.data) % bytes == 0;
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(view.data) % size_of(part_of(view.dtype)) == 0;
   if (is_aligned || view.device != Device::cpu() || element_count(view.shape) == 0) return view;
 
   // Weights that are mapped from a file begin wherever its header ends.
@@ -163,6 +166,13 @@ double Call::real(std::string_view name, nb::handle number) const {
   }
   if (!nb::try_cast(number, value)) refuse(Error::Kind::value, name, " is outside the range of float64");
   return value;
+}
+
+std::complex<double> Call::complex(std::string_view name, nb::handle number) const {
+  if (nb::isinstance<nb::float_>(number) || nb::isinstance<nb::int_>(number) || is_a(number, "Real"))
+    return real(name, number);
+  if (!is_a(number, "Complex")) refuse(Error::Kind::type, name, " must be a number, not of type ", type_of(number));
+  return {real(name, number.attr("real")), real(name, number.attr("imag"))};
 }
 
 std::int64_t Call::integer(std::string_view name, nb::handle number) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -27,6 +28,7 @@ class Call final : private Allocator {
   MutableTensorView output(nb::handle out, const Extents& shape, nb::handle dtype, DType usual);
 
   [[nodiscard]] double real(std::string_view name, nb::handle number) const;
+  [[nodiscard]] std::complex<double> complex(std::string_view name, nb::handle number) const;
   [[nodiscard]] std::int64_t integer(std::string_view name, nb::handle number) const;
   [[nodiscard]] bool flag(std::string_view name, nb::handle flag) const;
   /// Empty for None.

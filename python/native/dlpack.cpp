@@ -33,6 +33,8 @@ constexpr int code_of(DType dtype) {
     case DType::int32:
     case DType::int64: return 0;
     case DType::bfloat16: return 4;
+    case DType::complex64:
+    case DType::complex128: return 5;
     case DType::float8_e4m3fn: return 10;
     case DType::float8_e5m2: return 12;
     default: return 2;

@@ -12,8 +12,8 @@ struct Common {
   /// The first operand has been taken.
   [[nodiscard]] MatmulOptions options(Call& call) const {
     MatmulOptions options{
-        .alpha = call.real("alpha", alpha),
-        .beta = call.real("beta", beta),
+        .alpha = call.complex("alpha", alpha),
+        .beta = call.complex("beta", beta),
         .bias = call.optional_input("bias", bias),
         .activation = activation.is_none() ? Activation::none : parse_activation(call.text("activation", activation)),
         .a_scale = call.optional_input("a_scale", a_scale),
@@ -24,8 +24,8 @@ struct Common {
         .kernel = call.text("kernel", kernel),
         .stream = call.stream(),
         .allocator = call.allocator()};
-    if (options.beta != 0 && out.is_none())
-      call.refuse(Error::Kind::value, "beta is ", options.beta, ", which needs an out");
+    if (options.beta != 0.0 && out.is_none())
+      call.refuse(Error::Kind::value, "beta is ", nb::str(beta).c_str(), ", which needs an out");
     return options;
   }
 };

@@ -28,6 +28,7 @@ class Loan(NamedTuple):
     dtype: str | None = None  # the true type, where the capsule says integers
     immutable: bool = False
     needs_wait: bool = False  # the owner could reuse the memory while our stream still works on it
+    conjugated: bool = False  # the array's values are the conjugates of those in the memory
 
 
 def capsule_of(array: Array, stream: int) -> object:
@@ -105,6 +106,8 @@ class Framework:
         """Of a string, or of any framework's type."""
         if dtype is float:
             return "float64"
+        if dtype is complex:
+            return "complex128"
         return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
 
 

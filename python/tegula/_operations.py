@@ -26,8 +26,8 @@ def matmul(
     *,
     out: A | None = None,
     out_dtype: object = None,
-    alpha: float = 1,
-    beta: float = 0,
+    alpha: complex = 1,
+    beta: complex = 0,
     bias: object = None,
     activation: str | None = None,
     a_scale: object = None,
@@ -39,8 +39,9 @@ def matmul(
 ) -> A:
     """activation(alpha·a_scale·b_scale·a@b + beta·out + bias), by NumPy's rules for vectors and batches.
 
-    The operands have one type (bfloat16, float16, float32, float64 or int8), or are both fp8, or one has 8 bits and the
-    other 16. They may have any strides. The short formats are summed in float32, and the result is rounded once.
+    The operands have one type (bfloat16, float16, float32, float64, complex64, complex128 or int8), or are both fp8, or
+    one has 8 bits and the other 16. They may have any strides. The short formats are summed in float32, and the result
+    is rounded once.
 
     Args:
         a: The result is the same kind of array, on the same device.
@@ -48,14 +49,15 @@ def matmul(
         out: Takes the result, and is returned. It must not overlap the other arrays.
         out_dtype: By default the wider operand's type; for two of 8 bits it is bfloat16, or int32 from int8 with no
             scale. From 16-bit operands it can also be float32, and from two of 8 bits float16 or float32.
-        alpha: Scales the product.
+        alpha: Scales the product. With 0, the operands are not read.
         beta: Scales what `out` held. With 0, `out` is not read.
         bias: Has the result's type, and is broadcast to its shape.
         activation: "relu", "gelu", "gelu_tanh" or "silu".
         a_scale: A number, or a float32 array that is broadcast to [..., m, 1].
         b_scale: Likewise, to [..., 1, n].
-        method: "auto" or "native"; or for float32 and float64 "exact", which rounds alpha·a@b + beta·out + bias once,
-            and takes no activation and no scales.
+        method: For float32, float64 and complex operands. "native" uses the device's floating point. "ozaki" uses its
+            integer matrix units, within the same bound on the error, and "auto" takes the faster of the two. "exact"
+            rounds alpha·a@b + beta·out + bias once, and takes no activation. The last two take no scales.
         batch_invariant: Gives a row the same bits whatever else is in the batch.
         kernel: Forces a kernel; `explain` lists them.
         device: Sends arrays on the CPU to a device such as "cuda:0", "hip:0" or "sim:sm90", and waits for the result.

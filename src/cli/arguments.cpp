@@ -38,11 +38,11 @@ CLI::App* add_matmul(CLI::App& program, MatmulRequest& request) {
   command.add_flag("--transpose-a", request.transpose_a, "Multiply by A's transpose");
   command.add_flag("--transpose-b", request.transpose_b, "Multiply by B's transpose");
   add_parsed(command, "--dtype", "TYPE", request.dtype, parse_dtype,
-             "Round the operands to f16, bf16, f32, f64, e4m3, e5m2 or i8");
+             "Round the operands to f16, bf16, f32, f64, c64, c128, e4m3, e5m2 or i8");
   add_parsed(command, "--out-dtype", "TYPE", request.out_dtype, parse_dtype,
              "The result's type: f32 from 16 bits; bf16, f16 or f32 from 8");
   add_parsed(command, "--method", "METHOD", request.method, parse_method,
-             "auto (default), native, or for f32 and f64 exact");
+             "auto (default) or native; for f32, f64, c64 and c128 also ozaki or exact");
   command.add_option("--kernel", request.kernel, "Force a kernel; --explain lists them")->type_name("NAME");
   add_parsed(command, "--device", "DEVICE", request.device, Device::parse,
              "cpu, cuda:N, hip:N or sim:TARGET (default: a GPU that can, else the CPU)");

@@ -45,7 +45,7 @@ class Command {
   }
 
   io::Array result_for(DType dtype, const Extents& shape) const {
-    if (destination_) destination_->check_shape(shape);
+    if (destination_) destination_->check(shape, dtype);
     return {dtype, shape};
   }
 

@@ -71,8 +71,11 @@ MatmulReport run_matmul(const MatmulRequest& request) {
   const TensorView a = request.transpose_a ? left.view().transposed() : left.view();
   const TensorView b = request.transpose_b ? right.view().transposed() : right.view();
   const Extents shape = result_shape(request, a, b);
-  if (destination) destination->check_shape(shape);
-  io::Array result(request.out_dtype.value_or(matmul_dtype(a.dtype, b.dtype)), shape);
+  const DType dtype = request.out_dtype.value_or(matmul_dtype(a.dtype, b.dtype));
+  if (destination) destination->check(shape, dtype);
+  if (request.check && is_complex(dtype))
+    detail::fail(Error::Kind::unsupported, "matmul: --check takes no complex numbers; compare with --method exact");
+  io::Array result(dtype, shape);
   const Product product{a, b, result.view()};
 
   MatmulReport report{.a = {request.a, a.shape, a.dtype},
@@ -86,7 +89,8 @@ MatmulReport run_matmul(const MatmulRequest& request) {
   report.plan = choose_plan(request.device, request.kernel, plan_on, report.passed_over);
   report.device = runtime::backend_of(report.plan.device).info();
   report.seconds = multiply(product, report.plan.device, request.method, report.plan.kernel);
-  const double operations = 2 * static_cast<double>(element_count(shape)) * static_cast<double>(b.shape[0]);
+  const double operations =
+      (is_complex(dtype) ? 8 : 2) * static_cast<double>(element_count(shape)) * static_cast<double>(b.shape[0]);
   report.flops = report.seconds > 0 ? operations / report.seconds : 0;
 
   const std::int64_t overflows = count_non_finite(result);

@@ -12,8 +12,9 @@ namespace {
 template <class Test>
 std::int64_t count_where(const io::Array& array, const Test& test) {
   const TensorView view = array.view();
-  return detail::visit_dtype(view.dtype, [&]<class T>(std::type_identity<T>) {
-    const std::span values(static_cast<const T*>(view.data), element_count(view.shape));
+  return detail::visit_dtype(part_of(view.dtype), [&]<class T>(std::type_identity<T>) {
+    const std::span values(static_cast<const T*>(view.data),
+                           element_count(view.shape) * size_of(view.dtype) / sizeof(T));
     return std::ranges::count_if(values, [&](T value) { return test(static_cast<double>(value)); });
   });
 }

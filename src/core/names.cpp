@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::array<std::string_view, 7> target_names{"host", "sm80", "sm90", "gfx942", "gfx950", "apple", "other"};
 constexpr std::array<std::string_view, 5> activation_names{"none", "relu", "gelu", "gelu_tanh", "silu"};
+constexpr std::array<std::string_view, 4> method_names{"auto", "native", "exact", "ozaki"};
 constexpr std::array simulated_targets{Target::sm80, Target::sm90, Target::gfx942, Target::gfx950, Target::apple};
 
 /// The N of "KIND:N", or 0 for the kind alone.
@@ -28,6 +29,16 @@ std::optional<int> ordinal_in(std::string_view name, std::string_view kind) {
   const auto [end, error] = std::from_chars(name.data() + kind.size() + 1, name.data() + name.size(), index);
   if (error != std::errc{} || end != name.data() + name.size() || index < 0) return std::nullopt;
   return index;
+}
+
+/// `kind` is what the error calls it.
+template <class Choice, std::size_t Count>
+Choice named(std::string_view name, const std::array<std::string_view, Count>& names, std::string_view kind) {
+  const auto* const found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<Choice>(found - names.begin());
+  std::string known;
+  for (const std::string_view one : names) known += detail::concat(known.empty() ? "" : ", ", one);
+  detail::fail(Error::Kind::value, "unknown ", kind, " '", name, "'; the ", kind, "s are ", known);
 }
 
 }  // namespace
@@ -46,22 +57,11 @@ std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << n
 
 std::string_view name_of(Activation activation) { return activation_names.at(static_cast<std::size_t>(activation)); }
 
-Activation parse_activation(std::string_view name) {
-  const auto* const found = std::ranges::find(activation_names, name);
-  if (found != activation_names.end()) return static_cast<Activation>(found - activation_names.begin());
-  std::string known;
-  for (const std::string_view one : activation_names) known += detail::concat(known.empty() ? "" : ", ", one);
-  detail::fail(Error::Kind::value, "unknown activation '", name, "'; the activations are ", known);
-}
+Activation parse_activation(std::string_view name) { return named<Activation>(name, activation_names, "activation"); }
 
-Method parse_method(std::string_view name) {
-  if (name == "auto") return Method::automatic;
-  if (name == "native") return Method::native;
-  if (name == "exact") return Method::exact;
-  constexpr const char* known = "; the methods are auto, native, exact";
-  if (name == "ozaki") detail::fail(Error::Kind::unsupported, "ozaki is not supported", known);
-  detail::fail(Error::Kind::value, "unknown method '", name, "'", known);
-}
+std::string_view name_of(Method method) { return method_names.at(static_cast<std::size_t>(method)); }
+
+Method parse_method(std::string_view name) { return named<Method>(name, method_names, "method"); }
 
 std::string_view name_of(Target target) { return target_names.at(static_cast<std::size_t>(target)); }
 

@@ -113,10 +113,43 @@ void convert_in_patches(const TensorView& from, const MutableTensorView& to, Rou
   });
 }
 
+/// The real or the imaginary parts of a complex view. A real one is its own.
+template <class Data>
+BasicTensorView<Data> parts_of(BasicTensorView<Data> view, int part) {
+  if (!is_complex(view.dtype)) return view;
+  view.dtype = part_of(view.dtype);
+  using Byte = std::conditional_t<std::is_const_v<Data>, const std::byte, std::byte>;
+  view.data = static_cast<Byte*>(view.data) + part * size_of(view.dtype);
+  for (std::size_t axis = 0; axis < view.rank(); ++axis)
+    view.strides[axis] = view.shape[axis] > 1 ? 2 * view.strides[axis] : 0;
+  return view;
+}
+
+template <class T>
+void negate_patch(const void* /*from*/, void* to, Axis inner, Axis outer) {
+  for (std::int64_t row = 0; row < outer.size; ++row) {
+    T* target = static_cast<T*>(to) + (row * outer.to_stride);
+    for (std::int64_t i = 0; i < inner.size; ++i) target[i * inner.to_stride] = -target[i * inner.to_stride];
+  }
+}
+
+void convert_to_complex(const TensorView& from, const MutableTensorView& to) {
+  convert(parts_of(from, 0), parts_of(to, 0));
+  const MutableTensorView imaginary = parts_of(to, 1);
+  const double zero = 0;
+  TensorView zeros(&zero, DType::float64, to.shape);
+  for (std::size_t axis = 0; axis < to.rank(); ++axis) zeros.strides[axis] = 0;
+  convert(is_complex(from.dtype) ? parts_of(from, 1) : zeros, imaginary);
+  if ((is_complex(from.dtype) && from.conjugated) != to.conjugated)
+    convert_in_patches(imaginary, imaginary,
+                       imaginary.dtype == DType::float32 ? negate_patch<float> : negate_patch<double>);
+}
+
 }  // namespace
 
 void convert(const TensorView& from, const MutableTensorView& to) {
   if (element_count(from.shape) == 0) return;
+  if (is_complex(to.dtype)) return convert_to_complex(from, to);
   // Between equal types only the bits move.
   if (from.dtype == DType::int64 && to.dtype == DType::int64)
     return convert_in_patches(from, to, routine_for<std::int64_t, std::int64_t>());

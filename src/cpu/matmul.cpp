@@ -96,7 +96,9 @@ void run_groups(const Arguments& work) {
 
 void entry(const void* bytes) {
   const auto& work = *static_cast<const Arguments*>(bytes);
-  (work.problem.batch.group_ends != nullptr ? run_groups : run_batch)(work);
+  const Batch& batch = work.problem.batch;
+  if (work.problem.is_gated && *batch.group_ends <= batch.first_row) return;
+  (batch.group_ends != nullptr && !work.problem.is_gated ? run_groups : run_batch)(work);
 }
 
 template <class Set>

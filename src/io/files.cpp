@@ -99,7 +99,8 @@ Destination::Destination(std::string_view name) : location_(locate(name, true)),
   if (location_.format == Format::safetensors) check_safetensors_output(location_.path, location_.tensor);
 }
 
-void Destination::check_shape(const Extents& shape) const {
+void Destination::check(const Extents& shape, DType dtype) const {
+  if (is_complex(dtype) && location_.format != Format::npy) refuse(location_.path, "only .npy can hold ", dtype);
   const bool is_text = location_.format == Format::csv || location_.format == Format::tsv;
   if (is_text && (shape.size() > 2 || element_count(shape) == 0)) {
     refuse(location_.path, "text cannot hold an array that is ", shape, "; write .npy or .safetensors");
@@ -107,7 +108,7 @@ void Destination::check_shape(const Extents& shape) const {
 }
 
 void Destination::write(const TensorView& view, Notes& notes) {
-  check_shape(view.shape);
+  check(view.shape, view.dtype);
   DType stored = view.dtype;
   if (location_.format == Format::npy && (stored == DType::bfloat16 || (size_of(stored) == 1 && !is_integer(stored)))) {
     stored = DType::float32;

@@ -34,8 +34,8 @@ class Destination {
  public:
   explicit Destination(std::string_view name);
 
-  /// Throws if the format cannot hold an array of this shape.
-  void check_shape(const Extents& shape) const;
+  /// Throws if the format cannot hold such an array.
+  void check(const Extents& shape, DType dtype) const;
 
   /// Takes any view on the host. Call it once.
   void write(const TensorView& view, Notes& notes);

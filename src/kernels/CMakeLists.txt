@@ -13,7 +13,10 @@ tegula_add_kernels(tegula SOURCES probe/bank_timer.cu TARGETS sm80 gfx942 gfx950
 tegula_add_kernels(tegula SOURCES exact/dense.cu exact/sparse.cu exact/stencil.cu exact/bricks.cu
                                   exact/limb_kernels.cu
                    TARGETS sm80 gfx942 gfx950)
-target_sources(tegula PRIVATE exact/rows.cpp)
+tegula_add_kernels(tegula SOURCES ozaki/operands.cu ozaki/pyramid_planes.cu ozaki/results.cu complex/rewrite.cu
+                   TARGETS sm80 gfx942 gfx950)
+tegula_add_kernels(tegula SOURCES ozaki/hopper_planes.cu TARGETS sm90)
+target_sources(tegula PRIVATE exact/rows.cpp complex/rows.cpp ozaki/block.cpp ozaki/rows.cpp)
 target_sources(tegula PRIVATE gemm/preparation/preparation.cpp gemm/finishing/finishing.cpp gemm/hopper/rows.cpp
-                              gemm/pyramid/rows.cpp)
+                              gemm/pyramid/rows.cpp gemm/slabs.cpp)
 add_subdirectory(metal)

@@ -1,7 +1,6 @@
 #include <optional>
 #include <vector>
 
-#include "ops/exact/call.hpp"
 #include "ops/explanation.hpp"
 #include "ops/matmul_arguments.hpp"
 #include "ops/matmul_choice.hpp"
@@ -56,7 +55,6 @@ struct Choice {
 };
 
 void multiply(const ops::MatmulTensors& tensors, const MatmulOptions& options) {
-  if (options.method == Method::exact) return ops::exact_matmul(tensors, options).run();
   const Choice choice(tensors, options);
   choice.backend->check_affordable(choice.seconds);
   const auto run = [&](const plan::MatmulProblem& problem) {
@@ -66,14 +64,13 @@ void multiply(const ops::MatmulTensors& tensors, const MatmulOptions& options) {
   if (choice.device == tensors.a.device) return run(choice.problem);
 
   ops::Staging there(choice.device, options.stream);
-  const MutableTensorView out = options.beta != 0 ? there.send(tensors.out) : there.room_for(tensors.out);
+  const MutableTensorView out = options.beta != 0.0 ? there.send(tensors.out) : there.room_for(tensors.out);
   const ops::MatmulTensors sent = moved(tensors, out, [&](const TensorView& view) { return there.send(view); });
   run(ops::matmul_problem(sent, options));
   there.fetch(sent.out, tensors.out);
 }
 
 Explanation explain(const ops::MatmulTensors& tensors, const MatmulOptions& options) {
-  if (options.method == Method::exact) return ops::exact_matmul(tensors, options).explain();
   const Choice choice(tensors, options);
   return ops::explanation_of(ops::matmul_chooser(), *choice.candidate, choice.problem, *choice.backend);
 }

@@ -31,6 +31,9 @@ inline std::int64_t extent_from_end(const Extents& shape, std::size_t place) {
 /// alpha and beta are applied in int32, float32 or float64, and must not become something else there.
 void check_factor(std::string_view operation, std::string_view name, double factor, DType out);
 
+/// Likewise, for a method that takes only finite ones.
+void check_finite_factor(std::string_view operation, std::string_view name, double factor, DType out, Method method);
+
 /// Throws unless the types go together, and with the options.
 void check_matmul_types(const MatmulTensors& tensors, const MatmulOptions& options);
 void check_matmul_result(std::string_view operation, DType a, DType b, DType out, bool scaled);

@@ -1,16 +1,40 @@
 #include "ops/matmul_choice.hpp"
 
+#include <algorithm>
+#include <iterator>
+
+#include "cpu/compound.hpp"
 #include "cpu/matmul.hpp"
+#include "kernels/complex/rows.hpp"
 #include "kernels/gemm/catalogue.hpp"
+#include "kernels/ozaki/rows.hpp"
+#include "ops/exact/call.hpp"
 
 namespace tegula::ops {
 namespace {
 
+/// A main loop is the native method, for real numbers. Metal has no other rows, so its own must say what it lacks.
+kernels::Row as_native(kernels::Row row) {
+  if (row.target != Target::apple) {
+    row.mismatch = [](const plan::MatmulProblem& problem) { return kernels::unless_native(problem, false); };
+    return row;
+  }
+  row.refusal = [own = row.refusal](const plan::MatmulProblem& problem, const DeviceInfo& device) -> kernels::Refusal {
+    if (!kernels::unless_native(problem, false)) return own(problem, device);
+    const bool lacks_type = is_complex(problem.a.dtype);
+    return detail::concat("Metal has no kernel for ", lacks_type ? "" : "the method ",
+                          lacks_type ? name_of(problem.a.dtype) : name_of(problem.method), "; use the cpu");
+  };
+  return row;
+}
+
 plan::Catalogue<plan::MatmulProblem> catalogue() {
   plan::Catalogue<plan::MatmulProblem> all;
-  for (const auto& some : {kernels::hopper_candidates(), kernels::pyramid_candidates(), cpu::matmul_candidates()}) {
-    all.insert(all.end(), some.begin(), some.end());
-  }
+  for (const auto& some : {kernels::hopper_candidates(), kernels::pyramid_candidates(), cpu::matmul_candidates()})
+    std::ranges::transform(some, std::back_inserter(all), as_native);
+  for (const auto& some : {kernels::complex_candidates(matmul_chooser), kernels::ozaki_candidates(matmul_chooser),
+                           cpu::compound_candidates(matmul_chooser), exact_product_candidates()})
+    std::ranges::copy(some, std::back_inserter(all));
   return all;
 }
 

@@ -19,8 +19,13 @@ class Matrices {
 
   [[nodiscard]] plan::Matrix<Data> first(std::int64_t rows, std::int64_t cols) const {
     if (view_ == nullptr) return {};
-    return {
-        view_->data, view_->dtype, rows, cols, has_rows_ ? stride(has_cols_ ? 2 : 1) : 0, has_cols_ ? stride(1) : 0};
+    return {view_->data,
+            view_->dtype,
+            rows,
+            cols,
+            has_rows_ ? stride(has_cols_ ? 2 : 1) : 0,
+            has_cols_ ? stride(1) : 0,
+            view_->conjugated && is_complex(view_->dtype)};
   }
 
   /// The batch's last axis is 1.
@@ -41,6 +46,14 @@ class Matrices {
   bool empty_ = true;
 };
 
+/// What is stored is then the conjugate of all that it is made from.
+void conjugate(plan::MatmulProblem& problem) {
+  for (auto* matrix : {&problem.a, &problem.b, &problem.bias}) matrix->is_conjugated = !matrix->is_conjugated;
+  problem.out.is_conjugated = false;
+  problem.imaginary_alpha = -problem.imaginary_alpha;
+  problem.imaginary_beta = -problem.imaginary_beta;
+}
+
 }  // namespace
 
 plan::MatmulProblem matmul_problem(const MatmulTensors& tensors, const MatmulOptions& options) {
@@ -48,7 +61,8 @@ plan::MatmulProblem matmul_problem(const MatmulTensors& tensors, const MatmulOpt
   const bool has_n = tensors.b.rank() > 1;
   const std::int64_t m = extent_from_end(tensors.a.shape, 2);
   const std::int64_t n = has_n ? extent_from_end(tensors.b.shape, 1) : 1;
-  const std::int64_t k = extent_from_end(tensors.a.shape, 1);
+  // As in BLAS, an alpha of 0 leaves the operands unread.
+  const std::int64_t k = options.alpha == 0.0 ? 0 : extent_from_end(tensors.a.shape, 1);
   const Matrices a(tensors.a, has_m, true);
   const Matrices b(tensors.b, true, has_n);
   const Matrices out(tensors.out, has_m, has_n);
@@ -61,13 +75,18 @@ plan::MatmulProblem matmul_problem(const MatmulTensors& tensors, const MatmulOpt
   plan::MatmulProblem problem{.a = a.first(m, k),
                               .b = b.first(k, n),
                               .out = out.first(m, n),
-                              .alpha = k == 0 ? 0 : options.alpha,
-                              .beta = options.beta,
+                              .alpha = k == 0 ? 0 : options.alpha.real(),
+                              .beta = options.beta.real(),
                               .bias = bias.first(m, n),
                               .a_scale = a_scale.first(m, n),
                               .b_scale = b_scale.first(m, n),
                               .activation = options.activation,
-                              .batch_invariant = options.batch_invariant};
+                              .batch_invariant = options.batch_invariant,
+                              // With no terms, the ordinary rounding is all that is left to bound.
+                              .method = k == 0 && options.method == Method::ozaki ? Method::native : options.method,
+                              .imaginary_alpha = k == 0 ? 0 : options.alpha.imag(),
+                              .imaginary_beta = options.beta.imag()};
+  if (problem.out.is_conjugated) conjugate(problem);
   const auto add_axis = [&](std::size_t place, std::int64_t count) {
     problem.batch.axes.at(problem.batch.rank++) = {
         count,

@@ -25,12 +25,52 @@ DType usual_result(std::string_view operation, DType a, DType b, bool scaled) {
 }
 
 void check_scale(std::string_view operation, std::string_view name, DType scale, DType operands) {
-  if (operands == DType::float64) detail::fail(Error::Kind::type, operation, ": float64 operands take no ", name);
+  if (size_of(operands) > 4) detail::fail(Error::Kind::type, operation, ": ", operands, " operands take no ", name);
   if (scale != DType::float32)
     detail::fail(Error::Kind::type, operation, ": ", name, " is ", scale, "; it must be float32");
 }
 
+bool is_emulated(Method method) { return method == Method::exact || method == Method::ozaki; }
+
+void check_factors(std::string_view operation, const MatmulOptions& options, DType out) {
+  for (const auto& [name, factor] : {std::pair("alpha", options.alpha), std::pair("beta", options.beta)}) {
+    if (factor.imag() != 0 && !is_complex(out))
+      detail::fail(Error::Kind::type, operation, ": ", name, " has an imaginary part, but the result is ", out);
+    for (const double part : {factor.real(), factor.imag()}) {
+      if (is_emulated(options.method)) ops::check_finite_factor(operation, name, part, part_of(out), options.method);
+      ops::check_factor(operation, name, part, part_of(out));
+    }
+  }
+}
+
+void check_method(const ops::MatmulTensors& tensors, const MatmulOptions& options) {
+  const std::string_view operation = tensors.operation();
+  if (options.method > Method::ozaki)
+    detail::fail(Error::Kind::value, operation, ": unknown method ", static_cast<int>(options.method));
+  if (!is_emulated(options.method)) return;
+  const auto refuse = [&](Error::Kind kind, const auto&... what) {
+    detail::fail(kind, operation, ": the ", name_of(options.method), " method ", what...);
+  };
+  if (size_of(tensors.a.dtype) < 4)
+    refuse(Error::Kind::type, "is for float32, float64 and complex numbers, but a is ", tensors.a.dtype);
+  if (tensors.a_scale || tensors.b_scale) refuse(Error::Kind::unsupported, "takes no scales");
+  if (tensors.group_ends) refuse(Error::Kind::unsupported, "takes no groups");
+  if (options.method == Method::exact && options.activation != Activation::none)
+    refuse(Error::Kind::value, "takes no activation");
+  if (options.method == Method::ozaki && options.batch_invariant)
+    refuse(Error::Kind::unsupported,
+           "is not batch_invariant, as its number of moduli depends on all the rows; exact is");
+}
+
 }  // namespace
+
+void ops::check_finite_factor(std::string_view operation, std::string_view name, double factor, DType out,
+                              Method method) {
+  if (!std::isfinite(factor))
+    detail::fail(Error::Kind::value, operation, ": ", name, " is ", factor, "; for an ", name_of(method),
+                 " result it must be finite");
+  check_factor(operation, name, factor, out);
+}
 
 void ops::check_factor(std::string_view operation, std::string_view name, double factor, DType out) {
   if (out == DType::int32) {
@@ -65,8 +105,8 @@ void ops::check_matmul_types(const MatmulTensors& tensors, const MatmulOptions& 
   const std::string_view operation = tensors.operation();
   const DType out = tensors.out.dtype;
   check_matmul_result(operation, tensors.a.dtype, tensors.b.dtype, out, tensors.a_scale || tensors.b_scale);
-  check_factor(operation, "alpha", options.alpha, out);
-  check_factor(operation, "beta", options.beta, out);
+  check_method(tensors, options);
+  check_factors(operation, options, out);
   if (tensors.a_scale) check_scale(operation, "a_scale", tensors.a_scale->dtype, tensors.a.dtype);
   if (tensors.b_scale) check_scale(operation, "b_scale", tensors.b_scale->dtype, tensors.a.dtype);
   if (tensors.bias && tensors.bias->dtype != out) {
@@ -76,8 +116,9 @@ void ops::check_matmul_types(const MatmulTensors& tensors, const MatmulOptions& 
   if (tensors.group_ends && tensors.group_ends->dtype != DType::int32) {
     detail::fail(Error::Kind::type, operation, ": group_ends is ", tensors.group_ends->dtype, "; it must be int32");
   }
-  if (options.method > Method::exact)
-    detail::fail(Error::Kind::value, operation, ": unknown method ", static_cast<int>(options.method));
+  if (is_complex(out) && (tensors.group_ends || options.activation != Activation::none))
+    detail::fail(Error::Kind::type, operation, ": ", out, " operands take no ",
+                 tensors.group_ends ? "groups" : "activation");
   if (options.activation > Activation::silu) {
     detail::fail(Error::Kind::value, operation, ": unknown activation ", static_cast<int>(options.activation));
   }

@@ -22,6 +22,7 @@ MutableTensorView staged_layout(const TensorView& host, Device device) {
 
 MutableTensorView Staging::room_for(const TensorView& host) {
   MutableTensorView there = staged_layout(host, device_);
+  there.conjugated = host.conjugated;
   there.data = memory_.emplace_back(host.dtype, host.shape, device_).view().data;
   return there;
 }

@@ -15,17 +15,20 @@ std::size_t dense_bytes(DType dtype, const Extents& shape) {
 void copy_checked(const TensorView& from, const MutableTensorView& to, Stream stream) {
   const bool from_host = from.device == Device::cpu();
   const bool to_host = to.device == Device::cpu();
-  const bool same_bytes = from.dtype == to.dtype && ops::is_dense_row_major(from) && ops::is_dense_row_major(to);
+  const bool same_bytes = from.dtype == to.dtype && (from.conjugated == to.conjugated || !is_complex(to.dtype)) &&
+                          ops::is_dense_row_major(from) && ops::is_dense_row_major(to);
   if (same_bytes && (from_host || to_host || from.device == to.device)) {
     runtime::backend_of(from_host ? to.device : from.device)
         .copy(to.data, from.data, dense_bytes(to.dtype, to.shape), stream);
   } else if (from_host && to_host) {
     cpu::convert(from, to);
   } else {
-    // Types and strides change on the host, so the other device sees a plain copy.
-    Tensor between(from_host ? to.dtype : from.dtype, from.shape);
-    copy_checked(from, between.view(), stream);
-    copy_checked(between.view(), to, stream);
+    // Types, strides and conjugation change on the host, so the other device sees a plain copy.
+    Tensor memory(from_host ? to.dtype : from.dtype, from.shape);
+    MutableTensorView between = memory.view();
+    between.conjugated = from_host ? to.conjugated : from.conjugated;
+    copy_checked(from, between, stream);
+    copy_checked(between, to, stream);
   }
 }
 
@@ -56,6 +59,10 @@ void copy(const TensorView& from, const MutableTensorView& to, Stream stream) {
   if (from.dtype != to.dtype && (from.dtype == DType::int64 || to.dtype == DType::int64)) {
     detail::fail(Error::Kind::type, "copy: from is ", from.dtype, " and to is ", to.dtype,
                  "; int64 is only for indices and limbs, and is not converted");
+  }
+  if (is_complex(from.dtype) && !is_complex(to.dtype)) {
+    detail::fail(Error::Kind::type, "copy: from is ", from.dtype, " and to is ", to.dtype,
+                 "; the imaginary parts would be lost");
   }
   if (element_count(from.shape) == 0) return;
   if (ops::may_overlap(from, to)) detail::fail(Error::Kind::value, "copy: to overlaps from");

@@ -75,7 +75,7 @@ void check_view(std::string_view operation, std::string_view name, const TensorV
   if (view.strides.size() != view.rank()) refuse(" has ", view.rank(), " axes but ", view.strides.size(), " strides");
   if (element_count(view.shape) == 0) return;
   if (view.data == nullptr) refuse(" is ", view.shape, " but its data is null");
-  if (reinterpret_cast<std::uintptr_t>(view.data) % size_of(view.dtype) != 0) {
+  if (reinterpret_cast<std::uintptr_t>(view.data) % size_of(part_of(view.dtype)) != 0) {
     refuse(" starts at ", view.data, ", which is not aligned for ", view.dtype);
   }
   // No address space is this large, and under it no sum of byte offsets overflows.

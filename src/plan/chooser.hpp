@@ -54,7 +54,7 @@ class Chooser {
     return choice;
   }
 
-  /// For each candidate that the device runs, in the catalogue's order.
+  /// For each candidate of its kind that the device runs, in the catalogue's order.
   [[nodiscard]] std::vector<Verdict<Problem>> verdicts(const Problem& problem, runtime::Backend& backend) const {
     auto all = without_plans(problem, backend.info(), {});
     for (auto& verdict : all) judge_workspace(verdict, problem, backend, runtime::workspace_limit());
@@ -81,7 +81,10 @@ class Chooser {
     std::vector<Verdict<Problem>> all;
     for (const auto& candidate : catalogue_) {
       if (!detail::runs(device.target, candidate.target) || (!only.empty() && candidate.name != only)) continue;
-      auto& verdict = all.emplace_back(Verdict<Problem>{&candidate, candidate.refusal(problem, device)});
+      const auto mismatch = candidate.mismatch ? candidate.mismatch(problem) : std::nullopt;
+      if (mismatch && only.empty()) continue;
+      auto& verdict =
+          all.emplace_back(Verdict<Problem>{&candidate, mismatch ? mismatch : candidate.refusal(problem, device)});
       if (!verdict.refusal) verdict.estimate = candidate.estimate(problem, device);
       if (winner != nullptr && winner->kernel == candidate.name) verdict.tuned_seconds = winner->seconds;
     }
@@ -94,7 +97,8 @@ class Chooser {
     const std::size_t bytes = verdict.candidate->plan(problem, backend).workspace_bytes;
     if (bytes > limit) {
       verdict.refusal = detail::concat("it needs ", bytes, " bytes of workspace, and the limit is ", limit);
-    } else if (static_cast<double>(bytes) > problem.operand_bytes() + spare_workspace) {
+    } else if (!verdict.candidate->cuts_to_fit &&
+               static_cast<double>(bytes) > problem.operand_bytes() + spare_workspace) {
       verdict.refusal =
           detail::concat("it needs ", bytes, " bytes of workspace, more than the operands' size and 64 MB");
     }
@@ -124,7 +128,7 @@ class Chooser {
     for (const auto& candidate : catalogue_) {
       if (detail::runs(device.target, candidate.target)) names += (names.empty() ? "" : ", ") + candidate.name;
     }
-    if (!names.empty()) {
+    if (!names.empty() && !forced.empty()) {
       detail::fail(Error::Kind::value, operation, ": ", device.device, " has no kernel '", forced, "'; it has ", names);
     }
     detail::fail(Error::Kind::unsupported, operation, ": there is no kernel for ", device.device, " (",

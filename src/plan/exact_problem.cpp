@@ -6,6 +6,22 @@
 
 namespace tegula::plan {
 
+std::uint64_t bits_of_factor(double factor, DType dtype) {
+  if (factor == 0) return 0;
+  return dtype == DType::float32 ? std::bit_cast<std::uint32_t>(static_cast<float>(factor))
+                                 : std::bit_cast<std::uint64_t>(factor);
+}
+
+void ExactProblem::scale(double alpha, double beta) {
+  if (alpha == 0) {
+    terms = DenseTerms{};
+    for (Batch::Axis& axis : results.rows.axes) axis.stride.a = axis.stride.b = 0;
+  }
+  results.alpha = bits_of_factor(alpha == 0 ? 1 : alpha, dtype);
+  results.beta = bits_of_factor(beta, dtype);
+  results.is_plain = (alpha == 0 || alpha == 1) && beta == 0 && results.bias == nullptr;
+}
+
 double ExactProblem::term_count() const {
   if (const auto* sparse = std::get_if<SparseTerms>(&terms)) return static_cast<double>(sparse->nonzeros);
   std::int64_t in_row = 1;

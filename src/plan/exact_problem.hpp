@@ -78,10 +78,16 @@ struct ExactResults {
   bool is_plain = true;  ///< alpha is 1, and there is no beta and no bias
 };
 
+/// A factor rounded to float32 or float64, as its bits. Either zero gives +0.
+std::uint64_t bits_of_factor(double factor, DType dtype);
+
 struct ExactProblem {
   DType dtype = DType::float64;
   std::variant<DenseTerms, SparseTerms, StencilTerms, LimbTerms> terms;
   ExactResults results;
+
+  /// Gives the results their finite factors. An alpha of 0 leaves out the terms, whatever they are.
+  void scale(double alpha, double beta);
 
   [[nodiscard]] std::int64_t rows() const { return results.rows.size(); }
   [[nodiscard]] bool is_empty() const { return rows() == 0; }

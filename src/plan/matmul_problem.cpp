@@ -1,6 +1,7 @@
 #include "plan/matmul_problem.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "tegula/core/error.hpp"
@@ -50,9 +51,13 @@ std::string layout_of(const Matrix<Data>& matrix) {
 }  // namespace
 
 MatmulProblem MatmulProblem::transposed() const {
-  MatmulProblem result{
-      b.transposed(), a.transposed(),       out.transposed(),     alpha,      beta,           bias.transposed(),
-      batch,          b_scale.transposed(), a_scale.transposed(), activation, batch_invariant};
+  MatmulProblem result = *this;
+  result.a = b.transposed();
+  result.b = a.transposed();
+  result.out = out.transposed();
+  result.bias = bias.transposed();
+  result.a_scale = b_scale.transposed();
+  result.b_scale = a_scale.transposed();
   for (Batch::Axis& axis : result.batch.axes) {
     std::swap(axis.stride.a, axis.stride.b);
     std::swap(axis.stride.a_scale, axis.stride.b_scale);
@@ -62,17 +67,22 @@ MatmulProblem MatmulProblem::transposed() const {
 
 MatmulProblem MatmulProblem::entry(std::int64_t index) const {
   const BatchOffsets at = batch(index);
-  return {a.shifted(at.a),
-          b.shifted(at.b),
-          out.shifted(at.out),
-          alpha,
-          beta,
-          bias.shifted(at.bias),
-          {},
-          a_scale.shifted(at.a_scale),
-          b_scale.shifted(at.b_scale),
-          activation,
-          batch_invariant};
+  MatmulProblem result = *this;
+  result.a = a.shifted(at.a);
+  result.b = b.shifted(at.b);
+  result.out = out.shifted(at.out);
+  result.bias = bias.shifted(at.bias);
+  result.a_scale = a_scale.shifted(at.a_scale);
+  result.b_scale = b_scale.shifted(at.b_scale);
+  result.batch = {};
+  return result;
+}
+
+MatmulProblem MatmulProblem::gated_by(const std::int32_t* end) const {
+  MatmulProblem result = *this;
+  result.batch = {.rank = 1, .group_ends = end};
+  result.is_gated = true;
+  return result;
 }
 
 MatmulProblem MatmulProblem::folded() const {
@@ -90,11 +100,14 @@ Signature MatmulProblem::signature() const {
   Signature result;
   result.add(m(), n(), k(), alpha == 1, beta == 0, activation, batch_invariant, batch.group_ends != nullptr,
              batch.rank);
+  result.add(
+      method, imaginary_alpha == 0, imaginary_beta == 0, is_gated,
+      std::isfinite(alpha) && std::isfinite(beta) && std::isfinite(imaginary_alpha) && std::isfinite(imaginary_beta));
   const auto add_matrix = [&](const auto& matrix) {
     result.add(matrix.rows > 0);
     if (matrix.rows == 0) return;
     const auto misalignment = static_cast<std::uint8_t>(reinterpret_cast<std::uintptr_t>(matrix.data));
-    result.add(matrix.dtype, misalignment, matrix.row_stride, matrix.col_stride);
+    result.add(matrix.dtype, misalignment, matrix.row_stride, matrix.col_stride, matrix.is_conjugated);
   };
   result.add(a.dtype, b.dtype, out.dtype);
   for (const auto* matrix : {&a, &b, &bias, &a_scale, &b_scale}) add_matrix(*matrix);
@@ -105,7 +118,7 @@ Signature MatmulProblem::signature() const {
 
 std::optional<std::string> MatmulProblem::tuning_name() const {
   if (batch.size() != 1 || batch.group_ends != nullptr || batch_invariant) return std::nullopt;
-  if (activation != Activation::none || beta != 0) return std::nullopt;
+  if (activation != Activation::none || reads_out() || method == Method::exact) return std::nullopt;
   const auto name = [](DType dtype) { return std::string(detail::facts_of(dtype).short_name); };
   const std::string types = a.dtype == b.dtype ? name(a.dtype) : name(a.dtype) + " by " + name(b.dtype);
   return detail::concat("matmul ", m(), 'x', n(), 'x', k(), ' ', types, " to ", name(out.dtype), ", a ", layout_of(a),

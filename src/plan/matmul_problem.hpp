@@ -11,6 +11,7 @@
 #include "plan/signature.hpp"
 #include "tegula/core/activation.hpp"
 #include "tegula/core/dtype.hpp"
+#include "tegula/core/method.hpp"
 #include "tegula/layout/batch.hpp"
 
 namespace tegula::plan {
@@ -24,8 +25,9 @@ struct Matrix {
   std::int64_t cols = 0;
   std::int64_t row_stride = 0;
   std::int64_t col_stride = 0;
+  bool is_conjugated = false;  ///< never a real one, or a problem's `out`
 
-  [[nodiscard]] Matrix transposed() const { return {data, dtype, cols, rows, col_stride, row_stride}; }
+  [[nodiscard]] Matrix transposed() const { return {data, dtype, cols, rows, col_stride, row_stride, is_conjugated}; }
 
   /// The matrix of the same layout that begins `elements` later. One that has no address yet stays so.
   [[nodiscard]] Matrix shifted(std::int64_t elements) const {
@@ -62,17 +64,27 @@ struct MatmulProblem {
   Activation activation = Activation::none;
   /// An element's bits must not depend on m, on the batch or on the groups.
   bool batch_invariant = false;
+  Method method = Method::automatic;
+  double imaginary_alpha = 0;
+  double imaginary_beta = 0;
+  /// There is one group, and the rows past its end are left alone. So an earlier launch can call the product off.
+  bool is_gated = false;
 
   [[nodiscard]] std::int64_t m() const { return out.rows; }
   [[nodiscard]] std::int64_t n() const { return out.cols; }
   [[nodiscard]] std::int64_t k() const { return a.cols; }
   [[nodiscard]] bool is_empty() const { return m() == 0 || n() == 0 || batch.size() == 0; }
 
+  [[nodiscard]] bool reads_out() const { return beta != 0 || imaginary_beta != 0; }
+
   /// The same work, as outᵀ = bᵀ@aᵀ. Not for groups.
   [[nodiscard]] MatmulProblem transposed() const;
 
   /// One product of the batch.
   [[nodiscard]] MatmulProblem entry(std::int64_t index) const;
+
+  /// The same work if `*end`, on the device, is m; and none if it is 0. It must have no batch.
+  [[nodiscard]] MatmulProblem gated_by(const std::int32_t* end) const;
 
   /// The same work, with each axis of the batch that only continues the rows or the columns made part of them. So a
   /// linear layer over [batch, length, features] is one product.

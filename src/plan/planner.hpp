@@ -34,6 +34,10 @@ struct Candidate {
   /// By the pipeline model, or else plain seconds.
   std::function<model::Estimate(const Problem&, const DeviceInfo&)> estimate;
   std::function<Plan(const Problem&, runtime::Backend&)> plan;
+  /// It needs several times its operands' size, and goes in blocks to stay under `runtime::workspace_cap`.
+  bool cuts_to_fit = false;
+  /// Why it is for another kind of problem altogether, if it is. It is then not even listed, unless it is forced.
+  std::function<std::optional<std::string>(const Problem&)> mismatch{};
 };
 
 template <class Problem>

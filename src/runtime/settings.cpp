@@ -33,6 +33,10 @@ std::uint64_t number_in(const char* variable, std::uint64_t usual) {
 }
 
 std::size_t workspace_limit() { return chosen_limit; }
+std::size_t workspace_cap(const DeviceInfo& device) {
+  const std::size_t limit = chosen_limit;
+  return limit != no_limit ? limit : device.memory_bytes / 4;
+}
 std::uint64_t sim_seed() { return seed_is_chosen ? chosen_seed.load() : number_in("TEGULA_SIM_SEED", 0); }
 
 }  // namespace runtime

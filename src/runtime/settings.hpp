@@ -5,11 +5,15 @@
 #include <cstdint>
 #include <limits>
 
+#include "tegula/core/device.hpp"
+
 namespace tegula::runtime {
 
 inline constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
 
 std::size_t workspace_limit();
+/// The limit, or if there is none a quarter of the device's memory.
+std::size_t workspace_cap(const DeviceInfo& device);
 std::uint64_t sim_seed();
 
 /// The whole number in an environment variable, or `usual` if it is not set. Throws if it holds anything else.

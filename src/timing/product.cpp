@@ -143,6 +143,7 @@ MatmulOptions Product::options(const std::string& kernel) const {
           .activation = shape_.fused ? Activation::gelu_tanh : Activation::none,
           .a_scale = views_.a_scale,
           .b_scale = views_.b_scale,
+          .method = shape_.method,
           .kernel = kernel,
           .stream = stock_->stream(),
           .allocator = stock_};

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "tegula/core/dtype.hpp"
+#include "tegula/core/method.hpp"
 #include "tegula/layout/order.hpp"
 
 namespace tegula::timing {
@@ -20,6 +21,7 @@ struct ProductShape {
   bool fused = false;        ///< with a bias and `gelu_tanh`
   bool cold = false;         ///< launches rotate through copies of b, so that none finds it in the cache
   std::int64_t entries = 1;  ///< of a dense batch
+  Method method = Method::automatic;
 
   [[nodiscard]] DType result_dtype() const;
   [[nodiscard]] double operations() const;

@@ -50,6 +50,18 @@ def test_an_integer_that_float64_would_round_is_refused(tegula: Program, value: 
     assert f"a.npy: the integer {value} has no exact float64" in tegula.read_error("a.npy")
 
 
+@pytest.mark.parametrize("dtype", ["<c8", ">c8", "<c16", ">c16"])
+def test_complex_numbers_are_multiplied(tegula: Program, dtype: str) -> None:
+    a = np.asfortranarray([[1 + 2j, 3j, -4], [5, 6 - 1j, 7j]], dtype)
+    np.save("a.npy", a)
+    command = "matmul", "a.npy", "a.npy", "--transpose-b", "--device", "cpu"
+    assert "ozaki" in tegula.report(*command, "--method", "ozaki", "-o", "c.npy")["kernel"]
+    assert_array_equal(np.load("c.npy"), a @ a.T, strict=True)
+    assert "only .npy can hold complex" in tegula.error(*command, "-o", "c.safetensors")
+    assert "takes no complex numbers" in tegula.error(*command, "--check")
+    assert "imaginary parts would be lost" in tegula.error(*command, "--dtype", "f64", "-o", "c.npy")
+
+
 def test_a_header_from_python_2_is_read(tegula: Program) -> None:
     write_npy('{"shape":(1L,2L),"fortran_order":False,"descr":"<f8"}\n', struct.pack("<2d", 3, 4))
     assert_array_equal(tegula.read("a.npy", 2)[0], [[3, 4]])
@@ -58,7 +70,7 @@ def test_a_header_from_python_2_is_read(tegula: Program) -> None:
 @pytest.mark.parametrize(
     ("dtype", "cause"),
     [
-        (complex, "complex"),
+        (np.clongdouble, "complex128"),
         (object, "pickled"),
         ("U3", "strings"),
         ("f4,f4", "records"),

@@ -35,7 +35,7 @@ class Imagined {
 
 using Workspace = OnDevice;
 
-TEST_P(Workspace, IsAtMostTheOperandsSizeAnd64Megabytes) {
+TEST_P(Workspace, IsAtMostTheOperandsSizeAnd64MegabytesOrForOzakiAQuarterOfMemory) {
   using enum DType;
   constexpr std::array<std::array<DType, 2>, 8> pairs{{{bfloat16, bfloat16},
                                                        {float16, float16},
@@ -73,7 +73,10 @@ TEST_P(Workspace, IsAtMostTheOperandsSizeAnd64Megabytes) {
         grouped ? explain_grouped_matmul(tensors.a, tensors.b, *tensors.group_ends, tensors.out, options)
                 : explain_matmul(tensors.a, tensors.b, tensors.out, options);
     const std::size_t own = element_count(tensors.a.shape) * size_of(a) + element_count(tensors.b.shape) * size_of(b);
-    ASSERT_LE(plan.workspace_bytes, own + 64'000'000) << plan.kernel;
+    ASSERT_LE(plan.workspace_bytes, plan.kernel.starts_with("ozaki")
+                                        ? runtime::backend_of(device()).info().memory_bytes / 4
+                                        : own + 64'000'000)
+        << plan.kernel;
   }
 }
 

@@ -144,7 +144,7 @@ TEST_P(ExactDense, AProductIsRoundedOnceWithAlphaBetaAndBias) {
       for (std::int64_t i = 0; i < m * n; ++i) {
         MpfrSum wanted;
         for (std::int64_t j = 0; j < k; ++j) wanted.add(a[by_rows ? i / n * k + j : j * m + i / n], b[j * n + i % n]);
-        wanted.end(options.alpha, options.beta, old[i]);
+        wanted.end(options.alpha.real(), options.beta.real(), old[i]);
         if (options.bias) wanted.add(bias[i % n]);
         ASSERT_TRUE(same_bits(got[i], wanted.rounded<T>()))
             << i << " of " << m << 'x' << n << 'x' << k << ", " << options.alpha << ", " << options.beta << " by "

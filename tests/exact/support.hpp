@@ -21,19 +21,30 @@ class MpfrSum {
  public:
   MpfrSum() {
     mpfr_inits2(6600, sum_, term_, nullptr);
+    mpfr_init2(product_, 106);
     mpfr_set_zero(sum_, -1);
   }
   MpfrSum(const MpfrSum&) = delete;
   MpfrSum& operator=(const MpfrSum&) = delete;
-  ~MpfrSum() { mpfr_clears(sum_, term_, nullptr); }
+  ~MpfrSum() { mpfr_clears(sum_, term_, product_, nullptr); }
 
   void add(double x, double y = 1, int exponent = 0) {
-    mpfr_set_d(term_, x, MPFR_RNDN);
-    mpfr_mul_d(term_, term_, y, MPFR_RNDN);
-    mpfr_mul_2si(term_, term_, exponent, MPFR_RNDN);
+    mpfr_set_d(product_, x, MPFR_RNDN);
+    mpfr_mul_d(product_, product_, y, MPFR_RNDN);
+    mpfr_mul_2si(product_, product_, exponent, MPFR_RNDN);
+    mpfr_add(sum_, sum_, product_, MPFR_RNDN);
+    is_empty_ = false;
+  }
+
+  /// A factor of 0 leaves it out.
+  void add(const MpfrSum& other, double factor) {
+    if (other.is_empty_ || factor == 0) return;
+    mpfr_mul_d(term_, other.sum_, factor, MPFR_RNDN);
     mpfr_add(sum_, sum_, term_, MPFR_RNDN);
     is_empty_ = false;
   }
+
+  [[nodiscard]] long double roughly() const { return mpfr_get_ld(sum_, MPFR_RNDN); }
 
   /// alpha·sum + beta·old, where a factor of 0 leaves its part out.
   void end(double alpha, double beta, double old) {
@@ -55,6 +66,7 @@ class MpfrSum {
  private:
   mpfr_t sum_;
   mpfr_t term_;
+  mpfr_t product_;
   bool is_empty_ = true;
 };
 

@@ -1,4 +1,4 @@
-"""The exact kernels use no FP64 instruction, so a GPU with few FP64 units runs them as fast."""
+"""The exact kernels and Ozaki's use no FP64 instruction, so a GPU with few FP64 units runs them as fast."""
 
 import os
 import re
@@ -13,13 +13,13 @@ from amd_hazards import disassembly
 from project import ROOT
 
 BUILD = Path(os.environ.get("TEGULA_PROGRAM", ROOT / "build/dev/bin/tegula")).parents[1]
-FILES = [path.stem for path in (ROOT / "src/kernels/exact").glob("*.cu")]
+FILES = [path.stem for folder in ("exact", "ozaki") for path in (ROOT / "src/kernels" / folder).glob("*.cu")]
 NVIDIA_FP64 = re.compile(r"\b(DADD|DMUL|DFMA|DSETP|DMNMX|DMMA)\b|\.F64\b|64H\b")
 AMD_FP64 = re.compile(r"\bv_\w+_f64")
 
 
 def nvidia_code(stem):
-    image = BUILD / f"src/kernels/tegula_{stem}_sm80.fatbin"
+    image = BUILD / f"src/kernels/tegula_{stem}_{'sm90' if 'hopper' in stem else 'sm80'}.fatbin"
     if not (BUILD / "src/kernels/tegula_float64_sm80.fatbin").is_file():
         pytest.skip("this build has no code for NVIDIA's GPUs")
     path = os.pathsep.join([f"{sysconfig.get_path('purelib')}/nvidia/cu13/bin", os.environ["PATH"]])
@@ -38,15 +38,15 @@ def amd_code(stem, target):
 @pytest.mark.parametrize("stem", FILES)
 def test_nvidias_code_has_none(stem):
     code = nvidia_code(stem)
-    assert "Function : exact_" in code
+    assert re.search("Function : (exact|ozaki)_", code)
     assert NVIDIA_FP64.search(code) is None
 
 
 @pytest.mark.parametrize("target", ["gfx942", "gfx950"])
-@pytest.mark.parametrize("stem", FILES)
+@pytest.mark.parametrize("stem", [stem for stem in FILES if "hopper" not in stem])
 def test_amds_code_has_none(stem, target):
     code = amd_code(stem, target)
-    assert "<exact_" in code
+    assert re.search("<(exact|ozaki)_", code)
     assert AMD_FP64.search(code) is None
 
 

@@ -45,6 +45,8 @@ std::vector<plan::MatmulProblem> problems() {
                                     {address(2), b, k, n, b_by_rows ? n : 1, b_by_rows ? 1 : k},
                                     {address(3), out, m, n, n, 1}};
         all.push_back(problem);
+        if (size_of(a) >= 4) all.emplace_back(problem).method = Method::exact;
+        if (is_complex(a)) continue;
         problem.batch.rank = 1;
         problem.batch.axes[0] = {2, {.b = k * n}};
         problem.batch.group_ends = reinterpret_cast<const std::int32_t*>(address(4));

@@ -22,7 +22,8 @@ enum class Function : std::uint8_t {
   log2,
   reciprocal,
   rsqrt,
-  maximum
+  maximum,
+  dot_bytes
 };
 
 // A word of output for each pair of words of input.
@@ -48,6 +49,9 @@ struct Elementwise : Probe<128> {
         case Function::reciprocal: give(isa::reciprocal(x)); break;
         case Function::rsqrt: give(isa::rsqrt(x)); break;
         case Function::maximum: give(isa::maximum(x, y)); break;
+        case Function::dot_bytes:
+          give(isa::dot_bytes(get<std::uint32_t>(in.io.in, 2 * i), get<std::uint32_t>(in.io.in, 2 * i + 1), ~i));
+          break;
       }
     }
   }
@@ -136,6 +140,12 @@ TEST_P(NumberTwins, ApproximateWithinTheManualsError) {
 
 TEST_P(NumberTwins, TakeTheMaximumOfAnyPair) {
   compare_on<float>(bits_as<Word>(assorted_pairs()), Function::maximum, "maximum", both_nan);
+}
+
+TEST_P(NumberTwins, SumTheProductsOfBytes) {
+  EXPECT_EQ(compare_on<Word>({0x01ff0203, 0x05ff0607}, Function::dot_bytes, "dot_bytes", {}),
+            Words{5 + 255 * 255 + 12 + 21 - 1});
+  compare_on<Word>(random_words(4096), Function::dot_bytes, "dot_bytes", {});
 }
 
 TEST_P(NumberTwins, RankPositiveZeroAboveNegativeZero) {

@@ -8,8 +8,21 @@
 
 namespace tegula {
 
-/// The type of a tensor's elements. int64 is only for indices and for an accumulator's limbs.
-enum class DType : std::uint8_t { float16, bfloat16, float32, float64, float8_e4m3fn, float8_e5m2, int8, int32, int64 };
+/// The type of a tensor's elements. int64 is only for indices and for an accumulator's limbs. A complex number is its
+/// real part and then its imaginary one, as in `std::complex`.
+enum class DType : std::uint8_t {
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  float8_e4m3fn,
+  float8_e5m2,
+  int8,
+  int32,
+  int64,
+  complex64,
+  complex128,
+};
 
 namespace detail {
 
@@ -22,7 +35,7 @@ struct DTypeFacts {
   int min_exponent;  ///< of the least normal number
 };
 
-inline constexpr std::array<DTypeFacts, 9> dtype_table{{
+inline constexpr std::array<DTypeFacts, 11> dtype_table{{
     {DType::float16, "float16", "f16", 2, 11, -14},
     {DType::bfloat16, "bfloat16", "bf16", 2, 8, -126},
     {DType::float32, "float32", "f32", 4, 24, -126},
@@ -32,6 +45,8 @@ inline constexpr std::array<DTypeFacts, 9> dtype_table{{
     {DType::int8, "int8", "i8", 1, 7, 0},
     {DType::int32, "int32", "i32", 4, 31, 0},
     {DType::int64, "int64", "i64", 8, 63, 0},
+    {DType::complex64, "complex64", "c64", 8, 24, -126},
+    {DType::complex128, "complex128", "c128", 16, 53, -1022},
 }};
 
 constexpr const DTypeFacts& facts_of(DType dtype) { return dtype_table.at(static_cast<std::size_t>(dtype)); }
@@ -43,6 +58,13 @@ constexpr std::size_t size_of(DType dtype) { return detail::facts_of(dtype).byte
 
 constexpr bool is_integer(DType dtype) {
   return dtype == DType::int8 || dtype == DType::int32 || dtype == DType::int64;
+}
+
+constexpr bool is_complex(DType dtype) { return dtype == DType::complex64 || dtype == DType::complex128; }
+
+/// The type of a complex number's parts. A real type is its own.
+constexpr DType part_of(DType dtype) {
+  return dtype == DType::complex64 ? DType::float32 : dtype == DType::complex128 ? DType::float64 : dtype;
 }
 
 /// NumPy's name for the type, such as "bfloat16".

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <type_traits>
 
 namespace tegula {
@@ -26,5 +27,13 @@ constexpr T wrapping_add(T a, T b) {
     return a + b;
   }
 }
+
+namespace detail {
+/// `sum` plus the four products of unsigned bytes.
+constexpr std::uint32_t dot_bytes(std::uint32_t a, std::uint32_t b, std::uint32_t sum) {
+  for (unsigned bit = 0; bit < 32; bit += 8) sum += (a >> bit & 255U) * (b >> bit & 255U);
+  return sum;
+}
+}  // namespace detail
 
 }  // namespace tegula

@@ -37,7 +37,6 @@ class Torch(Tensors):
             if array is None:
                 continue
             if type(array) in _PLAIN:
-                # A complex tensor, which alone can be lazily conjugated, is refused either way.
                 dispatches = dispatches or array.is_meta or array.is_neg()
                 records = records or array.requires_grad
             else:

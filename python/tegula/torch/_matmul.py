@@ -43,6 +43,11 @@ def _backward(ctx: Any, incoming: Tensor) -> tuple[Tensor | None, ...]:
     a_shape, b_shape, bias_shape = ctx.shapes
     needs_a, needs_b, needs_bias, *needs_scales = ctx.needs_input_grad[:5]
 
+    # The gradients are the products with the adjoints.
+    if ctx.dtype.is_complex:
+        a, b = (one if one is None else one.conj() for one in (a, b))
+        options = options._replace(alpha=options.alpha.conjugate())
+
     def product(x: Tensor, y: Tensor, how: Options) -> Any:
         return _products.run_in_backward(OPERATOR, incoming, x, y, *how)
 

@@ -1,7 +1,7 @@
 """Makes an operation two of PyTorch's operators: `NAME`, and `NAME_out`, which takes `out` first."""
 
 from collections.abc import Callable
-from numbers import Integral
+from numbers import Complex, Integral, Real
 from typing import Any
 
 import torch
@@ -35,11 +35,13 @@ def _as_flag(flag: object) -> object:
     return flag
 
 
-def _as_real(number: object) -> object:
-    if type(number) in (int, float):
+def _as_number(number: Any) -> object:
+    if type(number) in (int, float, complex):
         return number
-    if isinstance(number, (torch.Tensor, str, complex)) or not hasattr(number, "__float__"):
-        raise TypeError(f"it must be a real number, not of type {type(number).__name__}")
+    if isinstance(number, Complex) and not isinstance(number, Real):
+        return complex(number)
+    if isinstance(number, (torch.Tensor, str)) or not hasattr(number, "__float__"):
+        raise TypeError(f"it must be a number, not of type {type(number).__name__}")
     return float(number)
 
 
@@ -51,7 +53,7 @@ def _as_integers(numbers: Any) -> object:
 
 _CONVERSIONS: dict[str, Callable[[object], object]] = {
     "ScalarType?": _as_dtype,
-    "Scalar": _as_real,
+    "Scalar": _as_number,
     "bool": _as_flag,
     "int[]?": _as_integers,
     "SymInt": lambda extent: extent,
@@ -108,6 +110,9 @@ class Operator:
         for key in ("CPU", "CUDA", "MPS"):
             _LIBRARY.impl(name, self._compute, key)
             _LIBRARY.impl(f"{name}_out", self._write, key)
+        # A lazy conjugation reaches the native module as it is, with no copy.
+        for one in (name, f"{name}_out"):
+            _LIBRARY.impl(one, torch.library.fallthrough_kernel, "Conjugate")
         torch.library.register_fake(self.functional, lambda *given: fake(*self.filled(given)), lib=_LIBRARY)
         torch.library.register_fake(self.mutating, self._fake_write, lib=_LIBRARY)
         OPERATORS[name] = self

@@ -26,8 +26,8 @@ class Options(NamedTuple):
     a_scale: Any
     b_scale: Any
     out_dtype: torch.dtype | None
-    alpha: float
-    beta: float
+    alpha: complex
+    beta: complex
     activation: str | None
     method: str | None
     batch_invariant: bool
@@ -72,8 +72,8 @@ def check_broadcasts(name: str, options: Options, *shapes: Sequence[int]) -> Non
 
 
 def lowered(dtype: torch.dtype, a: Tensor, b: Tensor, options: Options) -> tuple[Tensor, Tensor, Options]:
-    """For autocast. It leaves alone float64, the 8-bit types, the scales and an exact product."""
-    if options.method == "exact":
+    """For autocast. It leaves alone float64, the 8-bit types, the scales, and an exact or Ozaki's product."""
+    if options.method in ("exact", "ozaki"):
         return a, b, options
 
     def cast(tensor: Any, to: torch.dtype) -> Any:
@@ -198,7 +198,7 @@ def shardings(
         if any(one.is_shard() for one in split(axis)):
             ways.append(([Shard(index)], split(axis)))
     # An activation needs the whole sum, and so do the same bits. Integers cannot be divided into shares.
-    divides = options.bias is None or options.bias.tensor_meta.dtype.is_floating_point
+    divides = options.bias is None or options.bias.tensor_meta.dtype != torch.int32
     needs_whole = options.activates or options.batch_invariant or options.method == "exact"
     if inputs[0][0].shape[-1] > 1 and divides and not needs_whole:
         shares = split("k")

@@ -26,7 +26,13 @@ class Tensors(Framework):
         return like.new_full((), value, dtype=torch.float32)
 
     def lend(self, array: torch.Tensor, stream: int) -> Loan:
+        if array.is_conj():
+            return Loan(capsule_of(self.detached(array.detach().conj()), stream), conjugated=True)
         return Loan(capsule_of(self.detached(array), stream))
+
+    @staticmethod
+    def is_conjugated(array: torch.Tensor) -> bool:
+        return bool(array.is_conj())
 
     def lend_out(self, array: torch.Tensor, stream: int) -> Loan:
         if array.requires_grad and torch.is_grad_enabled():

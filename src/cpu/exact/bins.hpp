@@ -38,11 +38,17 @@ struct LimbSum {
 
   [[nodiscard]] typename exact::Ieee<T>::Bits round(const exact::Ending<T>& ending) const {
     const auto limb = [this](int i) { return limbs[i]; };
+    const auto [first, end] = span();
+    return ending.round(limb, first, end, Limbs::unit, Limbs::marks(limb));
+  }
+
+  /// Of the limbs that are not zero.
+  [[nodiscard]] exact::Span span() const {
     int first = 0;
     int end = Limbs::digits;
     while (end > 0 && limbs[end - 1] == 0) --end;
     while (first < end && limbs[first] == 0) ++first;
-    return ending.round(limb, first, end, Limbs::unit, Limbs::marks(limb));
+    return {first, end};
   }
 
   std::array<std::int64_t, Limbs::count> limbs{};

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <vector>
 
 #include "cpu/exact/bins.hpp"
 #include "cpu/exact/blocks.hpp"
+#include "cpu/host_memory.hpp"
 #include "cpu/threads.hpp"
 #include "kernels/exact/terms.hpp"
 
@@ -19,26 +19,10 @@ using plan::ExactProblem;
 constexpr std::int64_t long_row = 1024;
 /// Rows are cut into such pieces for the threads.
 constexpr std::int64_t piece = exact::window_terms;
-constexpr double cycles_a_term = 10;
-
-struct HostMemory {
-  /// The numbers are read as their bits.
-  template <class T>
-  static T load(const T* address) {
-    T value;
-    std::memcpy(&value, address, sizeof(T));
-    return value;
-  }
-
-  template <class Word>
-  static Word opaque(Word word) {
-    return word;
-  }
-};
 
 template <class T>
 void store(const plan::ExactResults& results, std::int64_t out, typename exact::Ieee<T>::Bits bits) {
-  std::memcpy(static_cast<T*>(results.out) + out, &bits, sizeof(T));
+  HostMemory::store(static_cast<decltype(bits)*>(results.out) + out, bits);
 }
 
 template <class T>
@@ -248,6 +232,8 @@ void enter(const void* bytes) {
 constexpr Kernel kernel{.name = "cpu_exact", .argument_bytes = sizeof(Arguments), .host_entry = enter};
 
 double cycles_of(const ExactProblem& problem) {
+  const auto* dense = std::get_if<plan::DenseTerms>(&problem.terms);
+  const double cycles_a_term = dense != nullptr && !dense->has_products ? 10 : 33;
   return cycles_a_term * (problem.term_count() + 5 * static_cast<double>(problem.rows()));
 }
 

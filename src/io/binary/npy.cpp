@@ -18,14 +18,14 @@ constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::uint64_t largest_header = 1 << 20;
 
 struct StoredType {
-  char kind;  ///< NumPy's letter: f, i, u or b
+  char kind;  ///< NumPy's letter: f, c, i, u or b
   std::size_t bytes;
   bool big_endian;
 };
 
 std::string_view why_unreadable(char kind) {
   switch (kind) {
-    case 'c': return "complex numbers, which are not supported";
+    case 'c': return "a type that is not supported; save it as complex64 or complex128";
     case 'O': return "pickled Python objects; save an array of numbers";
     case 'S':
     case 'U': return "strings; save an array of numbers";
@@ -36,19 +36,20 @@ std::string_view why_unreadable(char kind) {
 }
 
 StoredType parse_descr(std::string_view path, std::string_view descr) {
-  constexpr std::array<std::string_view, 12> readable{"f2", "f4", "f8", "i1", "i2", "i4",
-                                                      "i8", "u1", "u2", "u4", "u8", "b1"};
+  constexpr std::array<std::string_view, 14> readable{"f2", "f4", "f8", "i1", "i2", "i4", "i8",
+                                                      "u1", "u2", "u4", "u8", "b1", "c8", "c16"};
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   if (std::ranges::find(readable, code) == readable.end()) {
     refuse(path, "the array is ", excerpt(descr), ", ", why_unreadable(code.empty() ? ' ' : code[0]));
   }
-  return {code[0], static_cast<std::size_t>(code[1] - '0'), descr.starts_with('>')};
+  return {code[0], code == "c16" ? 16 : static_cast<std::size_t>(code[1] - '0'), descr.starts_with('>')};
 }
 
 void read_elements(const InputFile& file, std::uint64_t offset, const StoredType& type, std::span<std::byte> to) {
   file.read(offset, to);
   if (!type.big_endian) return;
-  for (std::size_t at = 0; at < to.size(); at += type.bytes) std::ranges::reverse(to.subspan(at, type.bytes));
+  const std::size_t part = type.kind == 'c' ? type.bytes / 2 : type.bytes;
+  for (std::size_t at = 0; at < to.size(); at += part) std::ranges::reverse(to.subspan(at, part));
 }
 
 double exact_integer(std::string_view path, const StoredType& type, std::string_view bytes) {
@@ -109,7 +110,7 @@ Array read_npy(const InputFile& file, Notes& notes) {
            "; the header is wrong, or the file holds more than one array");
   }
   // Of the integers, only int8 can be an operand.
-  if (type.kind == 'f' || (type.kind == 'i' && type.bytes == 1)) {
+  if (type.kind == 'f' || type.kind == 'c' || (type.kind == 'i' && type.bytes == 1)) {
     Array array(parse_dtype(detail::concat(type.kind, 8 * type.bytes)), header.shape, header.order);
     read_elements(file, offset, type, array.as<std::byte>());
     return array;
@@ -123,9 +124,12 @@ Array read_npy(const InputFile& file, Notes& notes) {
 void write_npy(OutputFile& file, const TensorView& dense) {
   constexpr std::size_t alignment = 64;
   constexpr std::size_t start = magic.size() + 4;
-  std::string header = detail::concat("{'descr': '<", is_integer(dense.dtype) ? 'i' : 'f', size_of(dense.dtype),
-                                      "', 'fortran_order': False, 'shape': (", comma_separated(dense.shape),
-                                      dense.rank() == 1 ? "," : "", "), }");
+  std::string header = detail::concat("{'descr': '<",
+                                      is_integer(dense.dtype)   ? 'i'
+                                      : is_complex(dense.dtype) ? 'c'
+                                                                : 'f',
+                                      size_of(dense.dtype), "', 'fortran_order': False, 'shape': (",
+                                      comma_separated(dense.shape), dense.rank() == 1 ? "," : "", "), }");
   header.resize(round_up(start + header.size() + 1, alignment) - start, ' ');
   header.back() = '\n';
   file.write(detail::concat(magic, to_little_endian(1, 2), to_little_endian(header.size(), 2), header));

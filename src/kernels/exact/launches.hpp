@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/for_targets.hpp"
 #include "plan/exact_problem.hpp"
 #include "tegula/core/launch.hpp"
 #include "tegula/layout/divisor.hpp"
@@ -80,23 +81,10 @@ struct LimbKernels {
   const Kernel* clears;
 };
 
-// Each target's build of a kernel file defines its own.
-#define TEGULA_DECLARE_FOR_TARGETS(Result, name, ...) \
-  template <Target target>                            \
-  Result name(__VA_ARGS__);                           \
-  template <>                                         \
-  Result name<Target::sm80>(__VA_ARGS__);             \
-  template <>                                         \
-  Result name<Target::gfx942>(__VA_ARGS__);           \
-  template <>                                         \
-  Result name<Target::gfx950>(__VA_ARGS__)
-
 TEGULA_DECLARE_FOR_TARGETS(RowKernels, dense_kernels, DType dtype, bool has_products);
 TEGULA_DECLARE_FOR_TARGETS(RowKernels, sparse_kernels, DType dtype);
 TEGULA_DECLARE_FOR_TARGETS(RowKernels, stencil_kernels, DType dtype);
 TEGULA_DECLARE_FOR_TARGETS(const Kernel&, brick_kernel, DType dtype);
 TEGULA_DECLARE_FOR_TARGETS(LimbKernels, limb_kernels, DType dtype);
-
-#undef TEGULA_DECLARE_FOR_TARGETS
 
 }  // namespace tegula::kernels

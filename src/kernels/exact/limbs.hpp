@@ -2,8 +2,10 @@
 // users store.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
+#include "kernels/exact/columns.hpp"
 #include "plan/exact_problem.hpp"
 #include "tegula/core/integers.hpp"
 #include "tegula/formats/kulisch.hpp"
@@ -73,8 +75,23 @@ class WordRounder {
   bool has_dropped_ = false;
 };
 
-/// What one row's sum meets before it is rounded: alpha·sum + beta·out + bias.
-template <class T>
+/// An integer's words as limbs. They must be asked for in order, and the one past the last is the sign.
+template <int Words>
+TEGULA_ANYWHERE std::int64_t take_limb(WideInt<Words>& rest, int i) {
+  const std::uint32_t word = rest.words[0];
+  rest.shift_right(32);
+  return i < Words ? std::int64_t{word} : std::int64_t{static_cast<std::int32_t>(word)};
+}
+
+/// Some neighbouring words.
+struct Span {
+  int first;
+  int end;
+};
+
+/// What one row's sum meets before it is rounded: alpha·sum + beta·out + bias. Each part of a complex result has two
+/// such sums and two old values, and a factor of zero leaves its own out.
+template <class T, int Parts = 1>
 class Ending {
  public:
   using Bits = typename Ieee<T>::Bits;
@@ -82,65 +99,108 @@ class Ending {
   /// `Memory::load` reads.
   template <class Memory>
   static TEGULA_ANYWHERE Ending of(const plan::ExactResults& results, std::int64_t out, std::int64_t bias) {
-    constexpr Bits one = Ieee<T>::top_field / 2 * Ieee<T>::hidden;
     Ending ending;
-    ending.alpha_ = {{static_cast<Bits>(results.alpha)}};
-    if (results.beta != 0) {
-      ending.old_ = {{static_cast<Bits>(results.beta), Memory::load(static_cast<const Bits*>(results.out) + out)}};
-      ending.marks_ |= ending.old_.marks();
-    }
-    if (results.bias != nullptr) {
-      ending.bias_ = {{one, Memory::load(static_cast<const Bits*>(results.bias) + bias)}};
-      ending.marks_ |= ending.bias_.marks();
-    }
+    ending.set_alpha(0, static_cast<Bits>(results.alpha));
+    if (results.beta != 0)
+      ending.set_old(0, static_cast<Bits>(results.beta), Memory::load(static_cast<const Bits*>(results.out) + out));
+    if (results.bias != nullptr) ending.set_bias(Memory::load(static_cast<const Bits*>(results.bias) + bias));
     return ending;
   }
 
-  /// For the sum of `limb(i)`·2^(`unit` + 32·i), over i from `first` to before `end`. It works word by word from the
-  /// least, and keeps only a few, since the three parts together can span 6400 bits.
+  TEGULA_ANYWHERE void set_alpha(int part, Bits alpha) { alpha_[part] = {{alpha}}; }
+
+  TEGULA_ANYWHERE void set_old(int part, Bits beta, Bits old) {
+    old_[part] = {{beta, old}};
+    marks_ |= old_[part].marks();
+  }
+
+  TEGULA_ANYWHERE void set_bias(Bits bias) {
+    constexpr Bits one = Ieee<T>::top_field / 2 * Ieee<T>::hidden;
+    bias_ = {{one, bias}};
+    marks_ |= bias_.marks();
+  }
+
+  /// For the sum of `limb(i)`·2^(`unit` + 32·i), over i from `first` to before `end`.
   template <class Limb>
   [[nodiscard]] TEGULA_ANYWHERE Bits round(const Limb& limb, int first, int end, int unit, unsigned marks) const {
-    const bool negates = alpha_.is_negative();
-    unsigned all = marks_ | (marks & (Marks::nan | Marks::any));
-    if ((marks & Marks::plus_infinity) != 0) all |= negates ? Marks::minus_infinity : Marks::plus_infinity;
-    if ((marks & Marks::minus_infinity) != 0) all |= negates ? Marks::plus_infinity : Marks::minus_infinity;
+    return round([&](int /*part*/, int i) { return limb(i); }, {first, end}, unit, {marks});
+  }
+
+  /// Likewise for the sums of `limb(part, i)`. It works word by word from the least, and keeps only a few, since all
+  /// together can span 6400 bits.
+  template <class Limb>
+  [[nodiscard]] TEGULA_ANYWHERE Bits round(const Limb& limb, Span limbs, int unit,
+                                           const std::array<unsigned, Parts>& marks) const {
+    unsigned all = marks_;
+    int least = INT32_MAX;
+    each_index<Parts>([&](int part) {
+      if (!counts(part)) return;
+      const bool negates = alpha_[part].is_negative();
+      all |= marks[part] & (Marks::nan | Marks::any);
+      if ((marks[part] & Marks::plus_infinity) != 0) all |= negates ? Marks::minus_infinity : Marks::plus_infinity;
+      if ((marks[part] & Marks::minus_infinity) != 0) all |= negates ? Marks::plus_infinity : Marks::minus_infinity;
+      least = lesser(least, alpha_[part].exponent());
+    });
     if ((all & Marks::not_finite) != 0) return Marks::result<T>(all);
 
-    unit += alpha_.exponent();
-    // A limb's carry takes two more words, alpha two, and the sign one.
-    Span span{first, end + 5};
-    Addend old(old_, unit, span);
+    unit += least;
+    Span span = limbs;
+    std::array<ScaledSum, Parts> sums{};
+    std::array<Addend, Parts> old{};
+    each_index<Parts>([&](int part) {
+      sums[part] = {alpha_[part], Parts > 1 && counts(part) ? alpha_[part].exponent() - least : 0};
+      // A limb's carry takes two more words, alpha two or with its shift three, and the sign one.
+      span.end = greater(span.end, limbs.end + sums[part].later + 4 + Parts);
+    });
+    each_index<Parts>([&](int part) { old[part] = {old_[part], unit, span}; });
     Addend bias(bias_, unit, span);
-    std::int64_t carry = 0;
-    detail::Uint128 scaled = 0;
     std::uint64_t total = 0;
-    std::uint32_t any_digit = 0;
     WordRounder rounder;
     for (int i = span.first; i < span.end; ++i) {
-      const std::uint64_t next = i >= first && i < end ? limb(i) : 0;
-      carry = static_cast<std::int64_t>(negates ? carry - next : carry + next);
-      const auto digit = static_cast<std::uint32_t>(carry);
-      any_digit |= digit;
-      scaled += detail::Uint128{digit} * alpha_.significand();
-      total += std::uint64_t{static_cast<std::uint32_t>(scaled)} + old.next(i) + bias.next(i);
+      each_index<Parts>([&](int part) {
+        const int own = i - sums[part].later;
+        total += sums[part].next(own >= limbs.first && own < limbs.end ? limb(part, own) : 0);
+        total += old[part].next(i);
+      });
+      total += bias.next(i);
       rounder.take(static_cast<std::uint32_t>(total), i);
-      carry >>= 32;
-      scaled >>= 32U;
       total >>= 32U;
     }
-    const bool is_plus = any_digit != 0 || ((marks & Marks::plus) != 0) != negates;
-    return rounder.result<T>(unit, all | ((marks & Marks::any) != 0 && is_plus ? Marks::plus : 0));
+    each_index<Parts>([&](int part) {
+      const bool is_plus = sums[part].any_digit != 0 || ((marks[part] & Marks::plus) != 0) != sums[part].negates;
+      if (counts(part) && (marks[part] & Marks::any) != 0 && is_plus) all |= Marks::plus;
+    });
+    return rounder.result<T>(unit, all);
   }
 
  private:
-  struct Span {
-    int first;
-    int end;
+  /// A sum of limbs times alpha times 2^`shift`, as a stream of words.
+  struct ScaledSum {
+    ScaledSum() = default;
+    TEGULA_ANYWHERE ScaledSum(const Term<T, 1>& alpha, int shift)
+        : factor(detail::Uint128{alpha.significand()} << shift % 32), later(shift / 32), negates(alpha.is_negative()) {}
+
+    TEGULA_ANYWHERE std::uint32_t next(std::uint64_t limb) {
+      carry = static_cast<std::int64_t>(negates ? carry - limb : carry + limb);
+      const auto digit = static_cast<std::uint32_t>(carry);
+      any_digit |= digit;
+      carry >>= 32;
+      scaled = (scaled >> 32U) + factor * digit;
+      return static_cast<std::uint32_t>(scaled);
+    }
+
+    detail::Uint128 factor = 0;
+    detail::Uint128 scaled = 0;
+    std::int64_t carry = 0;
+    int later = 0;  ///< the shift's whole words, by which the caller delays the limbs
+    std::uint32_t any_digit = 0;
+    bool negates = false;
   };
 
   /// A product as a stream of words. It widens the span to hold them.
   class Addend {
    public:
+    Addend() = default;
     TEGULA_ANYWHERE Addend(const Term<T, 2>& term, int unit, Span& span)
         : rest_(term.magnitude().template resized<size>()), first_((term.exponent() - unit) >> 5) {
       if (rest_.is_zero()) return;
@@ -160,11 +220,13 @@ class Ending {
    private:
     static constexpr int size = Term<T, 2>::words + 1;
     WideInt<size> rest_;
-    int first_;
+    int first_ = 0;
   };
 
-  Term<T, 1> alpha_;
-  Term<T, 2> old_;
+  [[nodiscard]] TEGULA_ANYWHERE bool counts(int part) const { return Parts == 1 || alpha_[part].significand() != 0; }
+
+  std::array<Term<T, 1>, Parts> alpha_;
+  std::array<Term<T, 2>, Parts> old_;
   Term<T, 2> bias_;
   unsigned marks_ = 0;
 };

@@ -42,17 +42,14 @@ class RowRounder {
       const Row row = reader.row(exists ? first + team : first);
       const bool fits = exists && (!is_ragged || row.count <= longest_for(in));
       const bool is_done = try_row(in, reader, row, fits, member, 1 << in.team_bits, in.is_interleaved ? teams : 1);
-      int left = exists && !is_done ? team : Warp::threads;
-      TEGULA_ROLLED
-      for (int next = 0; (next = static_cast<int>(uniform(least_over_warp(left)))) < Warp::threads;
-           left = left == next ? Warp::threads : left) {
+      each_lane_left(exists && !is_done ? team : Warp::threads, [&](int next) {
         if constexpr (is_ragged) {
           const Arguments& now = isa::afresh(arguments);
-          if (try_long_row(now, reader_of(now), first + next)) continue;
+          if (try_long_row(now, reader_of(now), first + next)) return;
         }
         const Arguments& again = isa::afresh(arguments);
         sum_again(again, reader_of(again), first + next, shared[ExactBlock::warp()]);
-      }
+      });
     }
   }
 

@@ -5,7 +5,7 @@
 
 #include "kernels/exact/launches.hpp"
 #include "kernels/exact/terms.hpp"
-#include "tegula/isa/opaque.hpp"
+#include "kernels/global_memory.hpp"
 #include "tegula/tile.hpp"
 
 namespace tegula::kernels {
@@ -14,18 +14,6 @@ inline namespace TEGULA_TARGET {
 struct ExactBlock : Warps<exact_threads / warp_lanes> {
   /// A group's barrier is chosen at run time, so a block that used one would reserve all sixteen.
   static TEGULA_DEVICE void sync(Site site = {}) { tegula::sync_block(site); }
-};
-
-struct GlobalMemory {
-  template <class T>
-  static TEGULA_DEVICE T load(const T* address, Site site = {}) {
-    return isa::load_global(address, site);
-  }
-
-  template <class Word>
-  static TEGULA_DEVICE Word opaque(Word word) {
-    return isa::opaque(word);
-  }
 };
 
 /// Gives every lane `join` of all the lanes' values.
@@ -40,6 +28,16 @@ TEGULA_DEVICE int least_over_warp(int value, Site site = {}) {
   return over_warp(value, [](int a, int b) { return exact::lesser(a, b); }, site);
 }
 
+/// The whole warp calls `visit(number)` for each number that some lane has `left`. A lane with none gives
+/// `Warp::threads`.
+template <class Visitor>
+TEGULA_DEVICE void each_lane_left(int left, const Visitor& visit) {
+  TEGULA_ROLLED
+  for (int next = 0; (next = static_cast<int>(uniform(least_over_warp(left)))) < Warp::threads;
+       left = left == next ? Warp::threads : left)
+    visit(next);
+}
+
 /// This lane, for code that seldom runs. AMD's compiler would work out every test of it before the loops around, and
 /// run out of scalar registers.
 TEGULA_DEVICE int lane_afresh(Site site = {}) { return static_cast<int>(isa::shuffle_xor(Warp::thread(), 0, site)); }
@@ -50,12 +48,10 @@ TEGULA_DEVICE std::int64_t grid_warp() {
 }
 TEGULA_DEVICE std::int64_t grid_warps() { return std::int64_t{grid_size().x} * ExactBlock::warps; }
 
-/// A warp finds the limbs that are not zero, and its first lane rounds them into the result.
+/// A warp finds where the limbs that are not zero begin and end.
 template <class T, class Limb>
-TEGULA_DEVICE void round_limbs(const Limb& limb, unsigned marks, const plan::ExactResults& results, std::int64_t out,
-                               std::int64_t bias) {
+TEGULA_DEVICE exact::Span span_of_limbs(const Limb& limb, int lane) {
   using Limbs = exact::Limbs<T>;
-  const int lane = lane_afresh();
   int first = Limbs::digits;
   int end = 0;
   for (int i = lane; i < Limbs::digits; i += Warp::threads) {
@@ -64,7 +60,16 @@ TEGULA_DEVICE void round_limbs(const Limb& limb, unsigned marks, const plan::Exa
     end = i + 1;
   }
   end = -least_over_warp(-end);
-  first = least_over_warp(first < end ? first : end);
+  return {least_over_warp(first < end ? first : end), end};
+}
+
+/// A warp calls it, and its first lane rounds the limbs into the result.
+template <class T, class Limb>
+TEGULA_DEVICE void round_limbs(const Limb& limb, unsigned marks, const plan::ExactResults& results, std::int64_t out,
+                               std::int64_t bias) {
+  using Limbs = exact::Limbs<T>;
+  const int lane = lane_afresh();
+  const auto [first, end] = span_of_limbs<T>(limb, lane);
   if (lane != 0) return;
   const auto ending = exact::Ending<T>::template of<GlobalMemory>(results, out, bias);
   const auto bits = ending.round(limb, first, end, Limbs::unit, marks);

@@ -193,13 +193,7 @@ class Window : Kulisch<window_words<Summand>> {
 
   [[nodiscard]] TEGULA_ANYWHERE Bits ended(const Ending<T>& ending) const {
     WideInt<size> rest = this->digits_;
-    // The limbs are asked for in order, and the one past the last is the sign.
-    const auto limb = [&rest](int i) -> std::int64_t {
-      const std::uint32_t word = rest.words[0];
-      rest.shift_right(32);
-      return i < size ? std::int64_t{word} : std::int64_t{static_cast<std::int32_t>(word)};
-    };
-    return ending.round(limb, 0, size + 1, this->unit_, this->marks_);
+    return ending.round([&rest](int i) { return take_limb(rest, i); }, 0, size + 1, this->unit_, this->marks_);
   }
 
   Pending columns_;

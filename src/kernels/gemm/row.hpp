@@ -53,6 +53,22 @@ inline Row turned(const Row& row, plan::MatmulProblem (*turn)(const plan::Matmul
 
 inline Row with_output_in_rows(const Row& row) { return turned(row, with_output_in_rows); }
 
+/// The mismatch of a row that is only for real numbers, or only for complex ones.
+inline Refusal unless_of_kind(const plan::MatmulProblem& problem, bool takes_complex) {
+  if (is_complex(problem.a.dtype) == takes_complex) return std::nullopt;
+  return detail::concat("it does not take ", problem.a.dtype);
+}
+
+inline Refusal unless_native(const plan::MatmulProblem& problem, bool takes_complex) {
+  if (problem.method == Method::automatic || problem.method == Method::native)
+    return unless_of_kind(problem, takes_complex);
+  return detail::concat("the method is ", name_of(problem.method));
+}
+
+inline Refusal unless_exact(const plan::MatmulProblem& problem, bool takes_complex) {
+  return problem.method == Method::exact ? unless_of_kind(problem, takes_complex) : "it is only for the exact method";
+}
+
 /// The main loops count rows, columns and k in 32 bits, as the copy engine does.
 inline Refusal too_long(const plan::MatmulProblem& problem) {
   constexpr std::int64_t limit = detail::TensorMapSpec::max_extent;

@@ -1,8 +1,6 @@
 #include "ops/exact/call.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <cstdlib>
 
 #include "cpu/exact/sums.hpp"
@@ -14,16 +12,12 @@
 namespace tegula::ops {
 namespace {
 
-plan::Catalogue<plan::ExactProblem> catalogue() {
-  auto all = kernels::exact_candidates();
-  std::ranges::copy(cpu::exact_candidates(), std::back_inserter(all));
-  return all;
-}
-
 bool continues(const Batch::Axis& inner, const Batch::Axis& outer) {
   return std::ranges::all_of(std::array{&BatchOffsets::a, &BatchOffsets::b, &BatchOffsets::out, &BatchOffsets::bias},
                              [&](auto matrix) { return outer.stride.*matrix == inner.count * (inner.stride.*matrix); });
 }
+
+}  // namespace
 
 std::vector<Batch::Axis> simplified(std::vector<Batch::Axis> axes) {
   if (std::ranges::find(axes, 0, &Batch::Axis::count) != axes.end()) return {{0, {}}};
@@ -42,11 +36,20 @@ std::vector<Batch::Axis> simplified(std::vector<Batch::Axis> axes) {
   return joined;
 }
 
-}  // namespace
+std::string too_many_axes(std::size_t count) {
+  return detail::concat("the strides leave ", count, " axes that cannot be joined, and at most ", Batch{}.axes.size(),
+                        " are taken; make the arrays contiguous");
+}
+
+plan::Catalogue<plan::ExactProblem> exact_catalogue() {
+  auto all = kernels::exact_candidates();
+  std::ranges::copy(cpu::exact_candidates(), std::back_inserter(all));
+  return all;
+}
 
 plan::Chooser<plan::ExactProblem>& exact_chooser() {
   // Never destroyed, so that a user's static destructor can still sum.
-  static auto& chooser = *new plan::Chooser(catalogue(), plan::Tuning{});
+  static auto& chooser = *new plan::Chooser(exact_catalogue(), plan::Tuning{});
   return chooser;
 }
 
@@ -83,31 +86,15 @@ void ExactCall::check_out_shape(const Extents& shape) const {
 }
 
 void ExactCall::scale(plan::ExactProblem& problem, double alpha, double beta) const {
-  const auto bits_of = [&](std::string_view name, double factor) -> std::uint64_t {
-    if (!std::isfinite(factor))
-      refuse(Error::Kind::value, name, " is ", factor, "; for an exact result it must be finite");
-    check_factor(operation_, name, factor, problem.dtype);
-    if (factor == 0) return 0;
-    return problem.dtype == DType::float32 ? std::bit_cast<std::uint32_t>(static_cast<float>(factor))
-                                           : std::bit_cast<std::uint64_t>(factor);
-  };
-  plan::ExactResults& results = problem.results;
-  if (alpha == 0) {
-    problem.terms = plan::DenseTerms{};
-    for (Batch::Axis& axis : results.rows.axes) axis.stride.a = axis.stride.b = 0;
-  }
-  results.alpha = bits_of("alpha", alpha == 0 ? 1 : alpha);
-  results.beta = bits_of("beta", beta);
-  results.is_plain = (alpha == 0 || alpha == 1) && beta == 0 && results.bias == nullptr;
+  check_finite_factor(operation_, "alpha", alpha, problem.dtype, Method::exact);
+  check_finite_factor(operation_, "beta", beta, problem.dtype, Method::exact);
+  problem.scale(alpha, beta);
 }
 
 Batch ExactCall::batch_of(std::vector<Batch::Axis> axes) const {
   axes = simplified(std::move(axes));
   Batch batch{.rank = static_cast<int>(axes.size())};
-  if (axes.size() > batch.axes.size()) {
-    refuse(Error::Kind::unsupported, "the strides leave ", axes.size(), " axes that cannot be joined, and at most ",
-           batch.axes.size(), " are taken; make the arrays contiguous");
-  }
+  if (axes.size() > batch.axes.size()) refuse(Error::Kind::unsupported, too_many_axes(axes.size()));
   std::ranges::copy(axes, batch.axes.begin());
   return batch;
 }

@@ -13,7 +13,13 @@
 
 namespace tegula::ops {
 
+plan::Catalogue<plan::ExactProblem> exact_catalogue();
 plan::Chooser<plan::ExactProblem>& exact_chooser();
+
+/// Drops the axes of one element, puts the nearest steps first, and joins what continues.
+std::vector<Batch::Axis> simplified(std::vector<Batch::Axis> axes);
+/// The complaint where more are left than a batch has.
+std::string too_many_axes(std::size_t count);
 
 class ExactCall {
  public:
@@ -43,11 +49,10 @@ class ExactCall {
   void check_types(std::size_t count, bool and_out = true) const;
   void check_out_shape(const Extents& shape) const;
 
-  /// Gives the results their factors. An alpha of 0 leaves out the terms, whatever they are.
+  /// Checks the factors, and gives them to the problem.
   void scale(plan::ExactProblem& problem, double alpha, double beta) const;
 
-  /// Drops the axes of one element, puts the nearest steps first, and joins what continues. Throws if too many are
-  /// left.
+  /// Simplifies the axes. Throws if too many are left.
   [[nodiscard]] Batch batch_of(std::vector<Batch::Axis> axes) const;
   /// Sets the terms that lie along these axes.
   void lay_lines(plan::DenseTerms& terms, std::vector<Batch::Axis> axes) const;
@@ -73,6 +78,7 @@ class ExactCall {
 /// The stride of an axis that is stepped along, and else 0: no other has been checked.
 std::int64_t step_of(const TensorView& view, std::size_t axis);
 
-ExactCall exact_matmul(const MatmulTensors& tensors, const MatmulOptions& options);
+/// The same kernels, as rows of the products' catalogue.
+plan::Catalogue<plan::MatmulProblem> exact_product_candidates();
 
 }  // namespace tegula::ops

@@ -1,4 +1,4 @@
-// `sum`, `dot`, and `matmul` by the exact method.
+// `sum` and `dot`.
 
 #include <bitset>
 
@@ -89,33 +89,6 @@ void dot(const TensorView& x, const TensorView& y, const MutableTensorView& out,
 
 Explanation explain_dot(const TensorView& x, const TensorView& y, const TensorView& out, const ExactOptions& options) {
   return dot_call(x, y, ops::unwritten(out), options).explain();
-}
-
-ExactCall ops::exact_matmul(const MatmulTensors& tensors, const MatmulOptions& options) {
-  check_matmul(tensors, options);
-  std::vector<ExactCall::Input> inputs{{"a", tensors.a}, {"b", tensors.b}};
-  if (tensors.bias) inputs.push_back({"bias", *tensors.bias});
-  ExactCall call(tensors.operation(), inputs, tensors.out, options);
-  call.check_types(inputs.size());
-  if (options.activation != Activation::none) call.refuse(Error::Kind::value, "the exact method takes no activation");
-  if (tensors.a_scale || tensors.b_scale) call.refuse(Error::Kind::unsupported, "the exact method takes no scales");
-  if (tensors.group_ends) call.refuse(Error::Kind::unsupported, "the exact method takes no groups");
-  call.reads_out = options.beta != 0;
-  call.layout = [alpha = options.alpha, beta = options.beta](const ExactCall& self, std::span<const TensorView> in,
-                                                             const MutableTensorView& out) {
-    const auto bias = in.size() > 2 ? std::optional(in[2]) : std::nullopt;
-    const plan::MatmulProblem product = matmul_problem({in[0], in[1], out, bias}, {});
-    const auto& [a, b, c] = std::tie(product.a, product.b, product.out);
-    std::vector rows(product.batch.axes.begin(), product.batch.axes.begin() + product.batch.rank);
-    rows.push_back({product.m(), {.a = a.row_stride, .out = c.row_stride, .bias = product.bias.row_stride}});
-    rows.push_back({product.n(), {.b = b.col_stride, .out = c.col_stride, .bias = product.bias.col_stride}});
-    plan::ExactProblem problem{out.dtype,
-                               plan::DenseTerms{a.data, b.data, true, product.k(), a.col_stride, b.row_stride},
-                               {.rows = self.batch_of(rows), .out = c.data, .bias = product.bias.data}};
-    self.scale(problem, alpha, beta);
-    return problem;
-  };
-  return call;
 }
 
 }  // namespace tegula

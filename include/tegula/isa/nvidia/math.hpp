@@ -1,6 +1,8 @@
 // The special function unit. Each is good to about two units in the last place, and takes subnormals for zeros.
 #pragma once
 
+#include <cstdint>
+
 #include "tegula/isa/target.hpp"
 
 namespace tegula {
@@ -33,6 +35,9 @@ TEGULA_DEVICE float maximum(float a, float b) {
   asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;
 }
+
+/// `sum` plus the four products of unsigned bytes. It wraps.
+TEGULA_DEVICE std::uint32_t dot_bytes(std::uint32_t a, std::uint32_t b, std::uint32_t sum) { return __dp4a(a, b, sum); }
 
 }  // namespace isa
 }  // namespace TEGULA_TARGET

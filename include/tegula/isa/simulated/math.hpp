@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 
+#include "tegula/core/integers.hpp"
 #include "tegula/isa/target.hpp"
 
 namespace tegula {
@@ -18,6 +20,10 @@ inline float rsqrt(float x) { return 1 / std::sqrt(flushed(x)); }
 
 /// The instruction ranks +0 above -0.
 inline float maximum(float a, float b) { return std::isnan(b) || b > a || (b == a && std::signbit(a)) ? b : a; }
+
+inline std::uint32_t dot_bytes(std::uint32_t a, std::uint32_t b, std::uint32_t sum) {
+  return tegula::detail::dot_bytes(a, b, sum);
+}
 
 }  // namespace isa
 }  // namespace TEGULA_TARGET

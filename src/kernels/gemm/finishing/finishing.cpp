@@ -58,7 +58,7 @@ class SlicedProblem {
 
 Row finishing_groups(Row row) {
   row.plan = [inner = row.plan](const plan::MatmulProblem& problem, runtime::Backend& backend) {
-    if (problem.batch.group_ends == nullptr) return inner(problem, backend);
+    if (problem.batch.group_ends == nullptr || problem.is_gated) return inner(problem, backend);
     const plan::Plan last{
         0, [problem, &backend](std::byte* /*workspace*/) {
           return std::vector{launches_for(backend.info().target).finish_groups(problem, backend.info())};

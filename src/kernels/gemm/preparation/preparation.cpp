@@ -9,6 +9,7 @@
 
 #include "kernels/gemm/preparation/repack.hpp"
 #include "kernels/gemm/row.hpp"
+#include "kernels/gemm/slabs.hpp"
 #include "tegula/core/integers.hpp"
 #include "tegula/core/tensor_map.hpp"
 
@@ -20,15 +21,6 @@ using Operand = plan::Matrix<const void>;
 using Stride = std::int64_t BatchOffsets::*;
 
 std::int64_t bytes_of(DType dtype) { return static_cast<std::int64_t>(size_of(dtype)); }
-
-/// The axes along which a matrix is not broadcast, with its strides as `a`.
-Batch own_entries(const Batch& batch, Stride stride) {
-  Batch own;
-  for (const Batch::Axis& axis : std::span(batch.axes).first(batch.rank)) {
-    if (axis.count > 1 && axis.stride.*stride != 0) own.axes.at(own.rank++) = {axis.count, {.a = axis.stride.*stride}};
-  }
-  return own;
-}
 
 /// One operand, with k along its columns: read in place, or from a copy.
 class Preparation {
@@ -154,57 +146,6 @@ class Prepared {
   Preparation b_;
 };
 
-using Halves = std::array<MatmulProblem, 2>;
-
-Halves halves_of_rows(const MatmulProblem& problem) {
-  // Whole tiles where there are enough, and otherwise at least the same alignment.
-  const std::int64_t upper = round_up(problem.m() / 2, problem.m() > 1024 ? 256 : problem.m() > 32 ? 16 : 1);
-  const auto rows = [&](std::int64_t first, std::int64_t count) {
-    MatmulProblem part = problem;
-    const auto cut = [&](auto& matrix) {
-      if (matrix.rows == 0) return;
-      matrix = matrix.shifted(first * matrix.row_stride);
-      matrix.rows = count;
-    };
-    cut(part.a);
-    cut(part.out);
-    cut(part.bias);
-    cut(part.a_scale);
-    cut(part.b_scale);
-    return part;
-  };
-  return {rows(0, upper), rows(upper, problem.m() - upper)};
-}
-
-Halves halves_of_axis(const MatmulProblem& problem, int axis) {
-  Halves halves{problem, problem};
-  Batch along{.axes = {problem.batch.axes.at(axis)}, .rank = 1};
-  const std::int64_t first = along.size() / 2;
-  halves[1].batch = along;
-  halves[1] = halves[1].entry(first);
-  halves[1].batch = problem.batch;
-  halves[0].batch.axes.at(axis).count = first;
-  halves[1].batch.axes.at(axis).count -= first;
-  return halves;
-}
-
-/// Every way to cut a problem in two. Only the device knows which rows are a group's, so each half has all the groups.
-std::vector<Halves> cuts_of(const MatmulProblem& problem) {
-  std::vector<Halves> cuts;
-  for (int axis = 0; axis < problem.batch.rank && problem.batch.group_ends == nullptr; ++axis) {
-    if (problem.batch.axes.at(axis).count > 1) cuts.push_back(halves_of_axis(problem, axis));
-  }
-  if (problem.m() > 1) {
-    auto& [upper, lower] = cuts.emplace_back(halves_of_rows(problem));
-    if (problem.batch.group_ends != nullptr) lower.batch.first_row += static_cast<int>(upper.m());
-  }
-  if (problem.n() > 1) {
-    const auto [left, right] = halves_of_rows(problem.transposed());
-    cuts.push_back({left.transposed(), right.transposed()});
-  }
-  return cuts;
-}
-
 std::int64_t own_bytes(const MatmulProblem& problem) {
   const auto bytes = [&](const auto& matrix, Stride stride) {
     return matrix.rows * matrix.cols * bytes_of(matrix.dtype) * own_entries(problem.batch, stride).size();
@@ -212,31 +153,20 @@ std::int64_t own_bytes(const MatmulProblem& problem) {
   return bytes(problem.a, &BatchOffsets::a) + bytes(problem.b, &BatchOffsets::b);
 }
 
-/// Halves a problem wherever that saves most, until each slab's copies fit. It gives none if they never would.
-std::vector<Prepared> slabs_of(const MatmulProblem& problem, const OperandNeeds& needs, std::int64_t room) {
-  const Prepared whole(problem, needs);
-  if (whole.bytes() <= room) return {whole};
-  const auto larger = [&](const Halves& halves) {
-    return std::max(Prepared(halves[0], needs).bytes(), Prepared(halves[1], needs).bytes());
-  };
-  const std::vector<Halves> cuts = cuts_of(problem);
-  const auto best = std::ranges::min_element(cuts, {}, larger);
-  if (best == cuts.end() || larger(*best) >= whole.bytes()) return {};
+std::vector<Prepared> prepared_slabs(const MatmulProblem& problem, const OperandNeeds& needs) {
+  const std::int64_t room = own_bytes(problem) + needs.spare_bytes;
+  if (const Prepared whole(problem, needs); whole.bytes() <= room) return {whole};
   std::vector<Prepared> slabs;
-  for (const MatmulProblem& half : *best) {
-    const std::vector<Prepared> more = slabs_of(half, needs, room);
-    if (more.empty()) return {};
-    slabs.insert(slabs.end(), more.begin(), more.end());
-  }
+  for (const MatmulProblem& slab :
+       slabs_of(problem, [&](const MatmulProblem& part) { return Prepared(part, needs).bytes(); }, room))
+    slabs.emplace_back(slab, needs);
   return slabs;
 }
 
 }  // namespace
 
 plan::Candidate<MatmulProblem> with_prepared_operands(plan::Candidate<MatmulProblem> row, OperandNeeds needs) {
-  const auto slabs = [needs](const MatmulProblem& problem) {
-    return slabs_of(problem, needs, own_bytes(problem) + needs.spare_bytes);
-  };
+  const auto slabs = [needs](const MatmulProblem& problem) { return prepared_slabs(problem, needs); };
   row.refusal = [=, own = row.refusal](const MatmulProblem& problem,
                                        const DeviceInfo& device) -> std::optional<std::string> {
     if (auto why = own(Prepared(problem, needs).problem(), device)) return why;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tegula/core/device.hpp"
+
+/// Declares a function that each portable target's build of a kernel file defines for itself.
+#define TEGULA_DECLARE_FOR_TARGETS(Result, name, ...) \
+  template <Target target>                            \
+  Result name(__VA_ARGS__);                           \
+  template <>                                         \
+  Result name<Target::sm80>(__VA_ARGS__);             \
+  template <>                                         \
+  Result name<Target::gfx942>(__VA_ARGS__);           \
+  template <>                                         \
+  Result name<Target::gfx950>(__VA_ARGS__)
