@@ -1,4 +1,4 @@
-# Installs the library, its headers, the program if it was built, and a package for find_package(tegula).
+# Installs the library, its headers, the drop-in and the program if they were built, and a package for find_package(tegula).
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -20,6 +20,10 @@ install(EXPORT tegula NAMESPACE tegula:: FILE tegulaTargets.cmake DESTINATION ${
 install(FILES cmake/tegulaConfig.cmake cmake/TegulaKernels.cmake cmake/CompileKernel.cmake cmake/amd_hazards.py
   ${PROJECT_BINARY_DIR}/tegulaConfigVersion.cmake
   DESTINATION ${package_folder})
+
+if(TARGET tegula_blas)
+  install(TARGETS tegula_blas)
+endif()
 
 if(TARGET tegula_cli)
   # A relative path lets the installed tree be moved.

@@ -96,7 +96,7 @@ for job in "$@"; do
     run) packages+=" $program_packages" ;;
     bench) packages+=" $program_packages python3-venv" lists+=" bench" ;;
     cutlass) packages+=" python3-venv" lists+=" cutlass" ;;
-    test) packages+=" $program_packages $test_packages ccache openmpi-bin python3-venv" lists+=" test bench module" wants_clang=true wants_hip_runtime=true ;;
+    test) packages+=" $program_packages $test_packages ccache hpcc libblas-test openmpi-bin python3-venv" lists+=" test bench module" wants_clang=true wants_hip_runtime=true ;;
     test-quick) packages+=" $program_packages $test_packages python3-venv" lists+=" bench module" ;;
     lint) packages+=" $program_packages $test_packages python3-venv" lists+=" lint module" wants_clang=true ;;
     nvcc) have nvcc || packages+=" python3-venv" lists+=" nvcc" ;;

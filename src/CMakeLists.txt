@@ -55,6 +55,10 @@ add_subdirectory(runtime)
 add_subdirectory(kernels)
 add_subdirectory(cpu)
 add_subdirectory(conformance)
+# It is for LD_PRELOAD.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(blas)
+endif()
 
 if(TEGULA_CLI)
   set(cli_packages CLI11 nlohmann_json fmt FastFloat)

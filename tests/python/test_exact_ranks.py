@@ -13,22 +13,11 @@ import scipy.io
 import scipy.sparse
 
 import reduced
+from loopback import ON_LOOPBACK
 from project import ROOT
 
 SHARED_DATA = Path(os.environ.get("TEGULA_SHARED_DATA", ROOT.parent / "shared/data")).resolve()
 EXAMPLE = ROOT / "examples/conjugate_gradients.py"
-ON_LOOPBACK = {
-    "CUDA_VISIBLE_DEVICES": "",
-    "GLOO_SOCKET_IFNAME": "lo",
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_btl": "self,tcp",
-    "OMPI_MCA_btl_tcp_if_include": "lo",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMP_NUM_THREADS": "1",
-}
 
 
 def lines_of(*command):

@@ -12,4 +12,8 @@ Backend& cuda_backend(int index) {
                " is not available: Tegula was built without CUDA; install the CUDA toolkit and build it again");
 }
 
+Device current_cuda_device() { return cuda_backend(0).info().device; }
+
+bool is_capturing_on_cuda(Stream /*stream*/) { return false; }
+
 }  // namespace tegula::runtime

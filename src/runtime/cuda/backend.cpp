@@ -156,6 +156,8 @@ class CudaBackend final : public Backend {
     return 1e-3 * milliseconds;
   }
 
+  [[nodiscard]] bool is_current() { return !Current(*this).has_pushed(); }
+
  private:
   using Kernels = LoadedKernels<CUmodule, CUfunction>;
   using Loaded = Kernels::Loaded;
@@ -178,6 +180,8 @@ class CudaBackend final : public Backend {
       CUcontext ours = nullptr;
       if (pushed_) cu_.cuCtxPopCurrent(&ours);
     }
+
+    [[nodiscard]] bool has_pushed() const { return pushed_; }
 
    private:
     const CudaDriver& cu_;
@@ -205,8 +209,9 @@ class CudaBackend final : public Backend {
     CUmemPoolProps properties{};
     properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, device_};
-    // Up to this much stays in the pool across a wait. With none, each call after a wait would map its memory anew.
-    cuuint64_t kept_bytes = info_.memory_bytes / 64;
+    // Up to this much stays in the pool across a wait. Past it, each call after a wait maps its memory anew.
+    // It is what Ozaki's product may take.
+    cuuint64_t kept_bytes = info_.memory_bytes / 4;
     outside_capture([&] {
       cu_.check(cu_.cuMemPoolCreate(&pool_, &properties), "create a memory pool");
       cu_.check(cu_.cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes),
@@ -260,6 +265,21 @@ int cuda_device_count() { return cuda_driver().device_count; }
 
 Backend& cuda_backend(int index) {
   return one_of_the_gpus<CudaBackend>(Device::cuda, index, "NVIDIA", cuda_device_count(), cuda_driver().absence);
+}
+
+Device current_cuda_device() {
+  // It says why, if there is no driver.
+  cuda_backend(0);
+  CUdevice index = 0;
+  cuda_driver().check(cuda_driver().cuCtxGetDevice(&index), "find the current GPU");
+  if (dynamic_cast<CudaBackend&>(cuda_backend(index)).is_current()) return Device::cuda(index);
+  detail::fail(Error::Kind::unsupported, "the current context is not the primary one of ", Device::cuda(index));
+}
+
+bool is_capturing_on_cuda(Stream stream) {
+  CUstreamCaptureStatus status{};
+  return cuda_driver().cuStreamIsCapturing(handle_of(stream), &status) != CUDA_SUCCESS ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
 }  // namespace tegula::runtime
