@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from method import Sample, is_void, sample_of, take_turns
+from method import Sample, report, sample_of
 
 import tegula
 
@@ -122,14 +122,7 @@ def main() -> int:
             continue
         sampled = host_sample if device == "cpu" else sample_of
         ours, peer = (sampled(partial(one, *case.operands)) for one in (case.ours, case.peer))
-        taken, itself = take_turns(ours, peer), take_turns(peer, peer).ratio
-        status |= is_void(itself)
-        print(
-            f"{name}: {1e6 * taken.ours:.0f} us, the peer {1e6 * taken.peer:.0f} us; ratio {taken.ratio:.3f} "
-            f"({taken.quartiles[0]:.3f}-{taken.quartiles[1]:.3f}); the peer against itself {itself:.3f}"
-            f"{': VOID' if is_void(itself) else ''}",
-            flush=True,
-        )
+        status |= not report(name, ours, peer)
     return status
 
 

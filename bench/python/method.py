@@ -39,6 +39,18 @@ def is_void(peer_against_itself: float) -> bool:
     return not 0.98 <= peer_against_itself <= 1.02
 
 
+def report(name: str, ours: Sample, peer: Sample) -> bool:
+    """Prints a comparison, and gives False if it is void."""
+    taken, itself = take_turns(ours, peer), take_turns(peer, peer).ratio
+    print(
+        f"{name}: {1e6 * taken.ours:.0f} us, the peer {1e6 * taken.peer:.0f} us; ratio {taken.ratio:.3f} "
+        f"({taken.quartiles[0]:.3f}-{taken.quartiles[1]:.3f}); the peer against itself {itself:.3f}"
+        f"{': VOID' if is_void(itself) else ''}",
+        flush=True,
+    )
+    return not is_void(itself)
+
+
 def device_time(repeat: Callable[[int], object], count: int) -> Sample:
     def sample() -> float:
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
