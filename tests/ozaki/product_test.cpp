@@ -87,7 +87,6 @@ std::vector<std::pair<const char*, Spoiler>> spoilers() {
                trial.a.values[make.random() % trial.a.values.size()].real(odd);
                trial.b.values[make.random() % trial.b.values.size()].real(odd);
              }
-             trial.alpha = trial.alpha.real();
            }}};
 }
 
@@ -144,6 +143,15 @@ TEST_P(EmulatedProducts, GetRightWhatOtherLibrariesGotWrong) {
   EXPECT_EQ(dot({0x1p40, 0x1p-40}, {0x1p-40, 0x1p40}), 2);
   EXPECT_EQ(dot({1e200}, {1e-200}), 1e200 * 1e-200);
   EXPECT_EQ(dot({NAN}, {1}, 0), 0);
+
+  for (const double size : {1e200, 1e-200}) {
+    Trial trial{DType::complex128,
+                {1, 1, [=](auto, auto) { return 1 / size; }},
+                {1, 1, [=](auto, auto) { return size; }},
+                {0, size}};
+    for (const Method method : {Method::native, Method::ozaki})
+      EXPECT_TRUE(trial.is_within_bound(trial.run(device(), method, "")));
+  }
 
   const Numbers flat(256, 256, [](auto, auto) { return 1.1 * 0x1p-10; });
   const Numbers got = Trial{DType::float64, flat, flat}.run(device(), Method::ozaki, "");

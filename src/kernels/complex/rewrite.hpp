@@ -13,10 +13,10 @@
 
 namespace tegula::kernels {
 
-/// to = factor·from + bias, for lines of complex numbers. Strides count real numbers.
+/// to = factor·from + old_factor·to + bias, for lines of complex numbers. Strides count real numbers.
 struct Rewriting {
   struct Lines {
-    const void* data = nullptr;  ///< with none, it is left out
+    const void* data = nullptr;  ///< with none, it is zero
     std::int64_t line_stride = 0;
     std::int64_t step = 0;
     bool is_conjugated = false;
@@ -24,7 +24,9 @@ struct Rewriting {
 
   Lines from;
   Lines bias{};
-  std::array<double, 2> factor{1, 0};  ///< a part that is zero is left out
+  /// A part that is zero is left out.
+  std::array<double, 2> factor{1, 0};
+  std::array<double, 2> old_factor{};
   void* to = nullptr;
   std::int64_t line_stride = 0;
   std::int64_t step = 2;
@@ -70,11 +72,11 @@ struct Rewrite {
     };
     if (in.from.data != nullptr) each_place([&](Number& x, std::int64_t at) { x = load(in.from, entry.a, line, at); });
     each_place([&](Number x, std::int64_t at) {
-      x = scaled(x);
-      if (in.bias.data != nullptr) {
-        const Number bias = load(in.bias, entry.bias, line, at);
-        x = {x[0] + bias[0], x[1] + bias[1]};
-      }
+      const auto add = [&x](const Number& more) { x = {x[0] + more[0], x[1] + more[1]}; };
+      x = scaled(x, in.factor);
+      if (in.old_factor[0] != 0 || in.old_factor[1] != 0)
+        add(scaled(load({in.to, in.line_stride, in.step}, entry.out, line, at), in.old_factor));
+      if (in.bias.data != nullptr) add(load(in.bias, entry.bias, line, at));
       T* const to = static_cast<T*>(in.to) + (entry.out + line * in.line_stride + at * in.step);
       if (in.twin == 0) return store(to, x);
       store(to, {x[0], in.meets_conjugates ? x[1] : -x[1]});
@@ -97,9 +99,9 @@ struct Rewrite {
     Memory::store(to + 1, x[1]);
   }
 
-  [[nodiscard]] TEGULA_ANYWHERE Number scaled(const Number& x) const {
-    const auto real = static_cast<T>(in.factor[0]);
-    const auto imaginary = static_cast<T>(in.factor[1]);
+  static TEGULA_ANYWHERE Number scaled(const Number& x, const std::array<double, 2>& factor) {
+    const auto real = static_cast<T>(factor[0]);
+    const auto imaginary = static_cast<T>(factor[1]);
     if (imaginary == 0) return {real * x[0], real * x[1]};
     if (real == 0) return {-imaginary * x[1], imaginary * x[0]};
     return {real * x[0] - imaginary * x[1], real * x[1] + imaginary * x[0]};

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
-#include <span>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "kernels/complex/rewrite.hpp"
@@ -20,7 +21,7 @@ Rewriting::Lines lines_of(const plan::Matrix<const void>& matrix) {
   return {matrix.rows > 0 ? matrix.data : nullptr, 2 * matrix.row_stride, 2 * matrix.col_stride, matrix.is_conjugated};
 }
 
-/// One slab, as rewritings and then real products.
+/// One slab, as a real product and the rewritings around it.
 class RealForm {
  public:
   /// Before there is a workspace, the copies have no address.
@@ -28,83 +29,59 @@ class RealForm {
     const DType part = part_of(problem.out.dtype);
     const std::int64_t k = problem.k();
     real_.a = {problem.a.data, part, problem.m(), 2 * k, 2 * problem.a.row_stride, 1};
-    real_.b = {nullptr, part, 2 * k, 2 * problem.n(), 1, line_stride(problem)};
+    real_.b = {nullptr, part, 2 * k, 2 * problem.n(), 1, line_stride(k)};
     real_.out = {problem.out.data, part, problem.m(), 2 * problem.n(), 2 * problem.out.row_stride, 1};
     real_.bias = {};
     real_.imaginary_alpha = real_.imaginary_beta = 0;
     for (Batch::Axis& axis : real_.batch.axes) axis.stride = {2 * axis.stride.a, 0, 2 * axis.stride.out};
-    if (problem.n() > 1 && problem.out.col_stride != 1) out_step_ = 2 * problem.out.col_stride;
 
-    if (problem.imaginary_beta != 0 || problem.bias.rows > 0) add_to_out(problem);
-    if (k == 0) return;
-    Rewriting& b = copy(problem, problem.b.transposed(), &BatchOffsets::b, 2);
-    real_.b.data = b.to;
-    b.twin = line_stride(problem);
-    b.meets_conjugates = problem.a.is_conjugated;
-    if (problem.imaginary_alpha != 0) {
-      b.factor = {problem.alpha, problem.imaginary_alpha};
-      real_.alpha = 1;
+    if (k > 0) {
+      Rewriting& b = copy(problem, problem.b.transposed(), &BatchOffsets::b, 2);
+      b.twin = line_stride(k);
+      b.meets_conjugates = problem.a.is_conjugated;
+      real_.b.data = b.to;
     }
-    if (k == 1 || problem.a.col_stride == 1) return;
-    Rewriting& a = copy(problem, problem.a, &BatchOffsets::a, 1);
-    a.from.is_conjugated = false;
-    real_.a.data = a.to;
-    real_.a.row_stride = a.line_stride;
+    if (k > 1 && problem.a.col_stride != 1) {
+      Rewriting& a = copy(problem, problem.a, &BatchOffsets::a, 1);
+      a.from.is_conjugated = false;
+      real_.a.data = a.to;
+      real_.a.row_stride = a.line_stride;
+    }
+    const bool has_rows = problem.n() == 1 || problem.out.col_stride == 1;
+    if (!has_rows || problem.imaginary_alpha != 0 || problem.imaginary_beta != 0 || problem.bias.rows > 0)
+      end_apart(problem);
   }
 
   [[nodiscard]] std::int64_t bytes() const { return bytes_; }
-  [[nodiscard]] const std::vector<Rewriting>& rewritings() const { return rewritings_; }
-
-  /// Where out's rows are not contiguous, each part of it is a product of its own.
-  [[nodiscard]] std::vector<MatmulProblem> products() const {
-    if (out_step_ == 0) return {real_};
-    std::vector both(2, real_);
-    for (int part = 0; part < 2; ++part) {
-      MatmulProblem& half = both.at(part);
-      half.b = half.b.shifted(part * half.b.col_stride);
-      half.out = half.out.shifted(part);
-      half.b.cols = half.out.cols /= 2;
-      half.b.col_stride *= 2;
-      half.out.col_stride = out_step_;
-    }
-    return both;
-  }
+  [[nodiscard]] const std::vector<Rewriting>& copies() const { return copies_; }
+  [[nodiscard]] const MatmulProblem& product() const { return real_; }
+  [[nodiscard]] const std::optional<Rewriting>& ending() const { return ending_; }
 
  private:
-  static std::int64_t line_stride(const MatmulProblem& problem) { return round_up(2 * problem.k(), 4); }
+  /// Of real numbers, so that each line begins on 16 bytes.
+  static std::int64_t line_stride(std::int64_t length) { return round_up(2 * length, 4); }
 
-  Rewriting& add(const MatmulProblem& problem, const plan::Matrix<const void>& from, const Batch& entries) {
-    Rewriting& one = rewritings_.emplace_back(Rewriting{.from = lines_of(from),
-                                                        .runs_along_lines = from.runs_along_rows(),
-                                                        .lines = from.rows,
-                                                        .length = from.cols,
-                                                        .entries = entries,
-                                                        .gate = problem.batch.group_ends});
-    one.count =
-        entries.size() * ceil_div(from.rows, Patch::lines) * ceil_div(from.cols, Patch::length) * Patch::threads;
-    return one;
+  static Rewriting rewriting(const MatmulProblem& problem, const plan::Matrix<const void>& from, const Batch& entries) {
+    return {.from = lines_of(from),
+            .runs_along_lines = from.runs_along_rows(),
+            .lines = from.rows,
+            .length = from.cols,
+            .entries = entries,
+            .gate = problem.batch.group_ends,
+            .count = entries.size() * ceil_div(from.rows, Patch::lines) * ceil_div(from.cols, Patch::length) *
+                     Patch::threads};
   }
 
-  /// out = beta·out + bias, which the real products then add to.
-  void add_to_out(const MatmulProblem& problem) {
-    const auto& [data, dtype, rows, cols, row_stride, col_stride, is_conjugated] = problem.out;
-    Batch entries = problem.batch;
-    for (Batch::Axis& axis : entries.axes)
-      axis.stride = {.a = 2 * axis.stride.out, .out = 2 * axis.stride.out, .bias = 2 * axis.stride.bias};
-    Rewriting& sum =
-        add(problem, {problem.reads_out() ? data : nullptr, dtype, rows, cols, row_stride, col_stride}, entries);
-    sum.bias = lines_of(problem.bias);
-    sum.factor = {problem.beta, problem.imaginary_beta};
-    sum.to = data;
-    sum.line_stride = 2 * row_stride;
-    sum.step = 2 * col_stride;
-    real_.beta = 1;
+  std::byte* take(std::int64_t elements) {
+    const std::int64_t first =
+        std::exchange(bytes_, bytes_ + round_up<std::int64_t>(elements * size_of(real_.a.dtype), 256));
+    return workspace_ != nullptr ? workspace_ + first : nullptr;
   }
 
   /// Each line becomes `height` lines in the workspace.
   Rewriting& copy(const MatmulProblem& problem, const plan::Matrix<const void>& lines, Stride stride, int height) {
     Batch entries = own_entries(problem.batch, stride);
-    std::int64_t elements = lines.rows * height * line_stride(problem);
+    std::int64_t elements = lines.rows * height * line_stride(lines.cols);
     for (int axis = 0, own = 0; axis < problem.batch.rank; ++axis) {
       const Batch::Axis& given = problem.batch.axes.at(axis);
       const bool is_own = given.count > 1 && given.stride.*stride != 0;
@@ -113,17 +90,41 @@ class RealForm {
       entries.axes.at(own++).stride = {.a = 2 * (given.stride.*stride), .out = elements};
       elements *= given.count;
     }
-    Rewriting& one = add(problem, lines, entries);
-    one.to = workspace_ != nullptr ? workspace_ + bytes_ : nullptr;
-    one.line_stride = height * line_stride(problem);
-    bytes_ += round_up(elements * static_cast<std::int64_t>(size_of(real_.a.dtype)), 256);
+    Rewriting& one = copies_.emplace_back(rewriting(problem, lines, entries));
+    one.to = take(elements);
+    one.line_stride = height * line_stride(lines.cols);
     return one;
+  }
+
+  /// The sums go into the workspace, for what a real epilogue cannot do. A complex alpha could go into the copy of b
+  /// instead, but that might overflow where the result does not.
+  void end_apart(const MatmulProblem& problem) {
+    Batch entries = problem.batch;
+    std::int64_t elements = problem.m() * line_stride(problem.n());
+    for (int axis = 0; axis < entries.rank; ++axis) {
+      auto& [count, stride] = entries.axes.at(axis);
+      real_.batch.axes.at(axis).stride.out = count > 1 ? elements : 0;
+      stride = {.a = elements, .out = 2 * stride.out, .bias = 2 * stride.bias};
+      elements *= count;
+    }
+    real_.out.data = take(elements);
+    real_.out.row_stride = line_stride(problem.n());
+    real_.alpha = 1;
+    real_.beta = 0;
+    Rewriting& end = ending_.emplace(rewriting(
+        problem, {real_.out.data, problem.out.dtype, problem.m(), problem.n(), real_.out.row_stride / 2, 1}, entries));
+    end.factor = {problem.alpha, problem.imaginary_alpha};
+    end.old_factor = {problem.beta, problem.imaginary_beta};
+    end.bias = lines_of(problem.bias);
+    end.to = problem.out.data;
+    end.line_stride = 2 * problem.out.row_stride;
+    end.step = 2 * problem.out.col_stride;
   }
 
   std::byte* workspace_;
   MatmulProblem real_;
-  std::int64_t out_step_ = 0;
-  std::vector<Rewriting> rewritings_;
+  std::vector<Rewriting> copies_;
+  std::optional<Rewriting> ending_;
   std::int64_t bytes_ = 0;
 };
 
@@ -133,7 +134,7 @@ MatmulProblem facing(const MatmulProblem& problem) {
   return problem.m() == 1 ? problem.transposed() : with_output_in_rows(problem);
 }
 
-/// Half of the workspace is left to the real products.
+/// Half of the workspace is left to the real product.
 std::vector<MatmulProblem> slabs(const MatmulProblem& problem, const DeviceInfo& device) {
   const auto room = static_cast<std::int64_t>(runtime::workspace_cap(device) / 2);
   return slabs_of(facing(problem), [](const MatmulProblem& part) { return RealForm(part, nullptr).bytes(); }, room);
@@ -154,25 +155,23 @@ Row complex_row(const std::string& name, Target target, const Kernel& (*rewriter
     for (const MatmulProblem& slab : slabs(problem, device)) {
       const RealForm form(slab, nullptr);
       seconds += 3e-6 + 2 * static_cast<double>(form.bytes()) / rate;
-      for (const MatmulProblem& real : form.products())
-        seconds += InnerProduct(chooser, real, runtime::backend_of(device.device)).seconds();
+      seconds += InnerProduct(chooser, form.product(), runtime::backend_of(device.device)).seconds();
     }
     return seconds;
   };
   const auto plan_of_slab = [=](const MatmulProblem& slab, runtime::Backend& backend) {
-    const auto products = [chooser, &backend](const RealForm& form) {
-      std::vector<plan::Plan> plans;
-      for (const MatmulProblem& real : form.products()) plans.push_back(InnerProduct(chooser, real, backend).plan());
-      return plan::in_sequence(std::move(plans));
-    };
     const RealForm sized(slab, nullptr);
-    return plan::Plan{sized.bytes() + products(sized).workspace_bytes, [=, &backend](std::byte* workspace) {
+    return plan::Plan{sized.bytes() + InnerProduct(chooser, sized.product(), backend).plan().workspace_bytes,
+                      [=, &backend](std::byte* workspace) {
                         const RealForm form(slab, workspace);
                         std::vector<Launch> launches;
-                        for (const Rewriting& one : form.rewritings())
+                        const auto add = [&](const Rewriting& one) {
                           launches.emplace_back(rewriter(slab.out.dtype), Patch::grid(one.count, backend.info()), one);
-                        std::ranges::move(products(form).launches(workspace + form.bytes()),
-                                          std::back_inserter(launches));
+                        };
+                        std::ranges::for_each(form.copies(), add);
+                        const plan::Plan product = InnerProduct(chooser, form.product(), backend).plan();
+                        std::ranges::move(product.launches(workspace + form.bytes()), std::back_inserter(launches));
+                        if (form.ending()) add(*form.ending());
                         return launches;
                       }};
   };
