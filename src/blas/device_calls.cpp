@@ -53,15 +53,23 @@ Gemm for_estimates(const DeviceCall& call) {
   return gemm;
 }
 
-/// Finds the handle's stream, and where its factors are.
-std::optional<Status> take_with(void* handle, DeviceCall call) {
+/// Finds the handle's stream and modes.
+std::optional<Status> take_with(void* handle, const void* caller, DeviceCall call) {
   static Real<Status(void*, void**)> stream_of("cublasGetStream_v2");
-  static Real<Status(void*, int*)> mode_of("cublasGetPointerMode_v2");
-  int mode = 0;
-  if (handle == nullptr || or_real({}, stream_of, handle, &call.gemm.stream.handle) != Status::success ||
-      or_real({}, mode_of, handle, &mode) != Status::success)
+  static Real<Status(void*, int*)> pointer_mode_of("cublasGetPointerMode_v2");
+  static Real<Status(void*, int*)> math_mode_of("cublasGetMathMode");
+  const auto ask = [&](auto& function, auto* answer) {
+    return or_real({}, function, caller, handle, answer) == Status::success;
+  };
+  int pointer_mode = 0;
+  int math_mode = 0;
+  if (handle == nullptr || !ask(stream_of, &call.gemm.stream.handle) || !ask(pointer_mode_of, &pointer_mode) ||
+      !ask(math_mode_of, &math_mode))
     return std::nullopt;
-  call.has_device_factors = mode != 0;
+  // The bits above these are flags.
+  constexpr int pedantic_math = 2;
+  call.is_pedantic = call.is_pedantic || math_mode % 16 == pedantic_math;
+  call.has_device_factors = pointer_mode != 0;
   return take(call);
 }
 
@@ -74,12 +82,16 @@ std::optional<Status> take(DeviceCall call) noexcept {
     gemm.pass_on(why);
     return std::nullopt;
   };
-  bool has_begun = false;
+  bool is_running = false;
   try {
     if (!wishes().are_sound) return std::nullopt;
     if (gemm.bad_argument() != 0 || call.alpha == nullptr || call.beta == nullptr)
       return pass_on("it has a bad argument");
     if (gemm.m == 0 || gemm.n == 0 || gemm.entries == 0) return pass_on("it is empty");
+    if (call.is_pedantic) {
+      gemm.leave("it is pedantic");
+      return std::nullopt;
+    }
     if (chooses && gemm.is_small()) return pass_on("it is small");
     gemm.home = current_gpu();
     if (chooses && !is_faster(for_estimates(call))) return pass_on("we would not be faster");
@@ -94,14 +106,15 @@ std::optional<Status> take(DeviceCall call) noexcept {
     }
     gemm.alpha = scalar_at(call.alpha, gemm.dtype);
     gemm.beta = scalar_at(call.beta, gemm.dtype);
-    has_begun = call.has_pointer_arrays;
+    is_running = true;
     call.has_pointer_arrays ? run_each(gemm) : gemm.run(gemm.home);
     return Status::success;
   } catch (const std::exception& error) {
     const auto* const ours = dynamic_cast<const Error*>(&error);
     const Error::Kind kind = ours != nullptr ? ours->kind() : Error::Kind::memory;
-    // Only a failure of the device can come after a product has begun to write.
-    if (chooses && !has_begun && kind != Error::Kind::device) return pass_on(error.what());
+    // Within one product, only a failure of the device can come after it has begun to write.
+    if (chooses && !(is_running && (call.has_pointer_arrays || kind == Error::Kind::device)))
+      return pass_on(error.what());
     gemm.warn(error.what());
     return kind == Error::Kind::memory   ? Status::alloc_failed
            : kind == Error::Kind::device ? Status::execution_failed
@@ -113,37 +126,30 @@ std::optional<Status> take(DeviceCall call) noexcept {
 #define TEGULA_UNPACK(...) __VA_ARGS__
 
 /// `parameters` follow the common ones, and `arguments` are their names. `dtype` may be no type at all.
-#define TEGULA_CUBLAS(name, Int, dtype, a_stride, b_stride, c_stride, entries, has_arrays, parameters, arguments) \
-  TEGULA_EXPORT Status name(void* handle, int turn_a, int turn_b, Int m, Int n, Int k, const void* alpha,         \
-                            TEGULA_UNPACK parameters) {                                                           \
-    static Real<decltype(name)> real(#name);                                                                      \
-    std::optional<Status> status;                                                                                 \
-    if (const std::optional<DType> type = dtype) {                                                                \
-      status = take_with(handle, {{#name,                                                                         \
-                                   *type,                                                                         \
-                                   m,                                                                             \
-                                   n,                                                                             \
-                                   k,                                                                             \
-                                   {a, lda, turn_of_operation(turn_a), a_stride},                                 \
-                                   {b, ldb, turn_of_operation(turn_b), b_stride},                                 \
-                                   {c, ldc, Turn::none, c_stride},                                                \
-                                   entries},                                                                      \
-                                  alpha,                                                                          \
-                                  beta,                                                                           \
-                                  false,                                                                          \
-                                  has_arrays});                                                                   \
-    }                                                                                                             \
-    return or_real(status, real, handle, turn_a, turn_b, m, n, k, alpha, TEGULA_UNPACK arguments);                \
+#define TEGULA_CUBLAS(name, Int, dtype, compute, a_stride, b_stride, c_stride, entries, has_arrays, parameters,      \
+                      arguments)                                                                                     \
+  TEGULA_EXPORT Status name(void* handle, int turn_a, int turn_b, Int m, Int n, Int k, const void* alpha,            \
+                            TEGULA_UNPACK parameters) {                                                              \
+    static Real<decltype(name)> real(#name);                                                                         \
+    std::optional<Status> status;                                                                                    \
+    if (const std::optional<DType> type = dtype) {                                                                   \
+      const Matrix left{a, lda, turn_of_operation(turn_a), a_stride};                                                \
+      const Matrix right{b, ldb, turn_of_operation(turn_b), b_stride};                                               \
+      const Gemm gemm{#name, *type, m, n, k, left, right, {c, ldc, Turn::none, c_stride}, entries};                  \
+      status =                                                                                                       \
+          take_with(handle, TEGULA_CALLER, {gemm, alpha, beta, compute == compute_64f_pedantic, false, has_arrays}); \
+    }                                                                                                                \
+    return or_real(status, real, TEGULA_CALLER, handle, turn_a, turn_b, m, n, k, alpha, TEGULA_UNPACK arguments);    \
   }
 
 #define TEGULA_TYPED(letter, suffix, Int, dtype)                                                                     \
-  TEGULA_CUBLAS(cublas##letter##gemm_v2##suffix, Int, dtype, 0, 0, 0, 1, false,                                      \
+  TEGULA_CUBLAS(cublas##letter##gemm_v2##suffix, Int, dtype, compute_64f, 0, 0, 0, 1, false,                         \
                 (const void* a, Int lda, const void* b, Int ldb, const void* beta, void* c, Int ldc),                \
                 (a, lda, b, ldb, beta, c, ldc))                                                                      \
-  TEGULA_CUBLAS(cublas##letter##gemmBatched##suffix, Int, dtype, 0, 0, 0, count, true,                               \
+  TEGULA_CUBLAS(cublas##letter##gemmBatched##suffix, Int, dtype, compute_64f, 0, 0, 0, count, true,                  \
                 (const void* a, Int lda, const void* b, Int ldb, const void* beta, void* c, Int ldc, Int count),     \
                 (a, lda, b, ldb, beta, c, ldc, count))                                                               \
-  TEGULA_CUBLAS(cublas##letter##gemmStridedBatched##suffix, Int, dtype, sa, sb, sc, count, false,                    \
+  TEGULA_CUBLAS(cublas##letter##gemmStridedBatched##suffix, Int, dtype, compute_64f, sa, sb, sc, count, false,       \
                 (const void* a, Int lda, std::int64_t sa, const void* b, Int ldb, std::int64_t sb, const void* beta, \
                  void* c, Int ldc, std::int64_t sc, Int count),                                                      \
                 (a, lda, sa, b, ldb, sb, beta, c, ldc, sc, count))
@@ -151,16 +157,16 @@ std::optional<Status> take(DeviceCall call) noexcept {
 #define TEGULA_IN_WIDTH(suffix, Int)                                                                                  \
   TEGULA_TYPED(D, suffix, Int, DType::float64)                                                                        \
   TEGULA_TYPED(Z, suffix, Int, DType::complex128)                                                                     \
-  TEGULA_CUBLAS(cublasGemmEx##suffix, Int, dtype_of_types(ta, tb, tc, compute), 0, 0, 0, 1, false,                    \
+  TEGULA_CUBLAS(cublasGemmEx##suffix, Int, dtype_of_types(ta, tb, tc, compute), compute, 0, 0, 0, 1, false,           \
                 (const void* a, int ta, Int lda, const void* b, int tb, Int ldb, const void* beta, void* c, int tc,   \
                  Int ldc, int compute, int algorithm),                                                                \
                 (a, ta, lda, b, tb, ldb, beta, c, tc, ldc, compute, algorithm))                                       \
-  TEGULA_CUBLAS(cublasGemmBatchedEx##suffix, Int, dtype_of_types(ta, tb, tc, compute), 0, 0, 0, count, true,          \
+  TEGULA_CUBLAS(cublasGemmBatchedEx##suffix, Int, dtype_of_types(ta, tb, tc, compute), compute, 0, 0, 0, count, true, \
                 (const void* a, int ta, Int lda, const void* b, int tb, Int ldb, const void* beta, void* c, int tc,   \
                  Int ldc, Int count, int compute, int algorithm),                                                     \
                 (a, ta, lda, b, tb, ldb, beta, c, tc, ldc, count, compute, algorithm))                                \
-  TEGULA_CUBLAS(cublasGemmStridedBatchedEx##suffix, Int, dtype_of_types(ta, tb, tc, compute), sa, sb, sc, count,      \
-                false,                                                                                                \
+  TEGULA_CUBLAS(cublasGemmStridedBatchedEx##suffix, Int, dtype_of_types(ta, tb, tc, compute), compute, sa, sb, sc,    \
+                count, false,                                                                                         \
                 (const void* a, int ta, Int lda, std::int64_t sa, const void* b, int tb, Int ldb, std::int64_t sb,    \
                  const void* beta, void* c, int tc, Int ldc, std::int64_t sc, Int count, int compute, int algorithm), \
                 (a, ta, lda, sa, b, tb, ldb, sb, beta, c, tc, ldc, sc, count, compute, algorithm))

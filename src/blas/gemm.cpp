@@ -112,6 +112,10 @@ bool Gemm::pass_on(std::string_view why) const {
   return false;
 }
 
+void Gemm::leave(std::string_view why) const {
+  if (wishes().logs || wishes().method != Method::automatic) say_of(*this, "passed on, as ", why);
+}
+
 void Gemm::warn(std::string_view what) const { say_of(*this, what); }
 
 std::complex<double> scalar_at(const void* address, DType dtype) {

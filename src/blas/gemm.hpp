@@ -62,6 +62,8 @@ struct Gemm {
 
   /// For the log. It gives false, for "not taken".
   bool pass_on(std::string_view why) const;
+  /// Likewise for a sound call, which is said even without a log if a method is forced.
+  void leave(std::string_view why) const;
   /// Says this whether or not there is a log.
   void warn(std::string_view what) const;
 };

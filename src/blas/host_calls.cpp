@@ -31,7 +31,7 @@ bool is_faster_on(const Gemm& gemm, Device device) {
 template <class Int>
 void report_bad_argument(const Gemm& gemm, Int place) {
   static Real<void(const char*, const Int*, std::size_t)> handler(sizeof(Int) == 4 ? "xerbla_" : "xerbla_64_");
-  if (handler.get() != nullptr) return handler.get()(is_complex(gemm.dtype) ? "ZGEMM " : "DGEMM ", &place, 6);
+  if (const auto report = handler.get(nullptr)) return report(is_complex(gemm.dtype) ? "ZGEMM " : "DGEMM ", &place, 6);
   gemm.warn(detail::concat("parameter number ", place, " had an illegal value"));
 }
 
@@ -78,11 +78,11 @@ using Fortran = void(const char*, const char*, const Int*, const Int*, const Int
                      const void*, const Int*, const void*, void*, const Int*, std::size_t, std::size_t);
 
 template <class Int>
-void by_fortran(Real<Fortran<Int>>& real, DType dtype, const char* turn_a, const char* turn_b, const Int* m,
-                const Int* n, const Int* k, const void* alpha, const void* a, const Int* lda, const void* b,
-                const Int* ldb, const void* beta, void* c, const Int* ldc) {
+void by_fortran(Real<Fortran<Int>>& real, const void* caller, DType dtype, const char* turn_a, const char* turn_b,
+                const Int* m, const Int* n, const Int* k, const void* alpha, const void* a, const Int* lda,
+                const void* b, const Int* ldb, const void* beta, void* c, const Int* ldc) {
   const Gemm gemm{real.name, dtype, *m, *n, *k, {a, *lda, turn_of(*turn_a)}, {b, *ldb, turn_of(*turn_b)}, {c, *ldc}};
-  const auto other = real.get();
+  const auto other = real.get(caller);
   // Fortran passes each string's length after the other arguments.
   if (!take<Int>(gemm, alpha, beta, other != nullptr) && other != nullptr)
     other(turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, 1, 1);
@@ -96,8 +96,8 @@ const void* address_of(const double& factor) { return &factor; }
 const void* address_of(const void* factor) { return factor; }
 
 template <class Int, class Factor>
-void by_cblas(Real<Cblas<Int, Factor>>& real, int order, int turn_a, int turn_b, Int m, Int n, Int k, Factor alpha,
-              const void* a, Int lda, const void* b, Int ldb, Factor beta, void* c, Int ldc) {
+void by_cblas(Real<Cblas<Int, Factor>>& real, const void* caller, int order, int turn_a, int turn_b, Int m, Int n,
+              Int k, Factor alpha, const void* a, Int lda, const void* b, Int ldb, Factor beta, void* c, Int ldc) {
   constexpr int row_major = 101;
   constexpr int col_major = 102;
   const DType dtype = std::is_pointer_v<Factor> ? DType::complex128 : DType::float64;
@@ -108,7 +108,7 @@ void by_cblas(Real<Cblas<Int, Factor>>& real, int order, int turn_a, int turn_b,
   } else if (order != col_major) {
     gemm.a.turn = Turn::unknown;
   }
-  const auto other = real.get();
+  const auto other = real.get(caller);
   if (!take<Int>(gemm, address_of(alpha), address_of(beta), other != nullptr) && other != nullptr)
     other(order, turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 }
@@ -116,19 +116,19 @@ void by_cblas(Real<Cblas<Int, Factor>>& real, int order, int turn_a, int turn_b,
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, *-macro-parentheses): the names are BLAS's, and `Int` is a type
-#define TEGULA_FORTRAN(name, Int, dtype)                                                                    \
-  TEGULA_EXPORT void name(const char* turn_a, const char* turn_b, const Int* m, const Int* n, const Int* k, \
-                          const void* alpha, const void* a, const Int* lda, const void* b, const Int* ldb,  \
-                          const void* beta, void* c, const Int* ldc) {                                      \
-    static Real<Fortran<Int>> real(#name);                                                                  \
-    by_fortran<Int>(real, dtype, turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);             \
+#define TEGULA_FORTRAN(name, Int, dtype)                                                                       \
+  TEGULA_EXPORT void name(const char* turn_a, const char* turn_b, const Int* m, const Int* n, const Int* k,    \
+                          const void* alpha, const void* a, const Int* lda, const void* b, const Int* ldb,     \
+                          const void* beta, void* c, const Int* ldc) {                                         \
+    static Real<Fortran<Int>> real(#name);                                                                     \
+    by_fortran<Int>(real, TEGULA_CALLER, dtype, turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc); \
   }
 
-#define TEGULA_CBLAS(name, Int, Factor)                                                                        \
-  TEGULA_EXPORT void name(int order, int turn_a, int turn_b, Int m, Int n, Int k, Factor alpha, const void* a, \
-                          Int lda, const void* b, Int ldb, Factor beta, void* c, Int ldc) {                    \
-    static Real<Cblas<Int, Factor>> real(#name);                                                               \
-    by_cblas<Int, Factor>(real, order, turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);          \
+#define TEGULA_CBLAS(name, Int, Factor)                                                                              \
+  TEGULA_EXPORT void name(int order, int turn_a, int turn_b, Int m, Int n, Int k, Factor alpha, const void* a,       \
+                          Int lda, const void* b, Int ldb, Factor beta, void* c, Int ldc) {                          \
+    static Real<Cblas<Int, Factor>> real(#name);                                                                     \
+    by_cblas<Int, Factor>(real, TEGULA_CALLER, order, turn_a, turn_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc); \
   }
 
 #define TEGULA_BOTH_FORMS(prefix, fortran, cblas, Int)           \

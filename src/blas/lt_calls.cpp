@@ -15,21 +15,22 @@ using Getter = Real<Status(const void*, int, void*, std::size_t, std::size_t*)>;
 /// One of cuBLASLt's descriptors.
 class Descriptor {
  public:
-  Descriptor(Getter& getter, const void* descriptor, bool& is_read)
-      : getter_(&getter), descriptor_(descriptor), is_read_(&is_read) {}
+  Descriptor(Getter& getter, const void* caller, const void* descriptor, bool& is_read)
+      : getter_(&getter), caller_(caller), descriptor_(descriptor), is_read_(&is_read) {}
 
   template <class Value = std::int32_t>
   [[nodiscard]] Value get(int attribute) const {
     Value value{};
     std::size_t written = 0;
     *is_read_ = *is_read_ && descriptor_ != nullptr &&
-                or_real({}, *getter_, descriptor_, attribute, static_cast<void*>(&value), sizeof(value), &written) ==
-                    Status::success;
+                or_real({}, *getter_, caller_, descriptor_, attribute, static_cast<void*>(&value), sizeof(value),
+                        &written) == Status::success;
     return value;
   }
 
  private:
   Getter* getter_;
+  const void* caller_;
   const void* descriptor_;
   bool* is_read_;
 };
@@ -75,13 +76,13 @@ struct Described {
 };
 
 /// Nothing for a product of other types, or with anything that BLAS does not have but a bias.
-std::optional<DeviceCall> call_of(const void* operation, const void* alpha, Described a, Described b, const void* beta,
-                                  Described c, Described d, void* stream) {
+std::optional<DeviceCall> call_of(const void* caller, const void* operation, const void* alpha, Described a,
+                                  Described b, const void* beta, Described c, Described d, void* stream) {
   static Getter of_operation("cublasLtMatmulDescGetAttribute");
   static Getter of_layout("cublasLtMatrixLayoutGetAttribute");
   bool is_read = true;
-  const Descriptor how(of_operation, operation, is_read);
-  const auto layout = [&](Described matrix) { return Descriptor(of_layout, matrix.layout, is_read); };
+  const Descriptor how(of_operation, caller, operation, is_read);
+  const auto layout = [&](Described matrix) { return Descriptor(of_layout, caller, matrix.layout, is_read); };
   // Most calls are of 16 bits, and should cost little.
   const int type = layout(a).get(0);
   if (!dtype_of_types(type, type, type, type)) return std::nullopt;
@@ -114,8 +115,9 @@ std::optional<DeviceCall> call_of(const void* operation, const void* alpha, Desc
   const bool has_own_c =
       (mode != 0 || scalar_at(beta, *dtype) != 0.0) && (c.data != d.data || Layout(layout(c)) != in_d);
   const bool has_more = mode > 1 || how.get(turn_c) != 0 || (ending != no_epilogue && ending != with_bias);
-  if (is_read && fits && !has_own_c && !has_more) return DeviceCall{gemm, alpha, beta, mode == 1};
-  gemm.pass_on("it is more than one product and a bias");
+  if (is_read && fits && !has_own_c && !has_more)
+    return DeviceCall{gemm, alpha, beta, how.get(compute) == compute_64f_pedantic, mode == 1};
+  gemm.leave("it is more than one product and a bias");
   return std::nullopt;
 }
 
@@ -127,9 +129,11 @@ TEGULA_EXPORT Status cublasLtMatmul(void* handle, const void* operation, const v
                                     const void* c, const void* c_layout, void* d, const void* d_layout,
                                     const void* algorithm, void* workspace, std::size_t workspace_bytes, void* stream) {
   static Real<decltype(cublasLtMatmul)> real("cublasLtMatmul");
-  const auto call = call_of(operation, alpha, {a, a_layout}, {b, b_layout}, beta, {c, c_layout}, {d, d_layout}, stream);
-  return or_real(call && handle != nullptr ? take(*call) : std::nullopt, real, handle, operation, alpha, a, a_layout, b,
-                 b_layout, beta, c, c_layout, d, d_layout, algorithm, workspace, workspace_bytes, stream);
+  const auto call = call_of(TEGULA_CALLER, operation, alpha, {a, a_layout}, {b, b_layout}, beta, {c, c_layout},
+                            {d, d_layout}, stream);
+  return or_real(call && handle != nullptr ? take(*call) : std::nullopt, real, TEGULA_CALLER, handle, operation, alpha,
+                 a, a_layout, b, b_layout, beta, c, c_layout, d, d_layout, algorithm, workspace, workspace_bytes,
+                 stream);
 }
 
 }  // namespace tegula::blas

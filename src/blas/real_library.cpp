@@ -16,9 +16,11 @@ const void* object_of(const void* address) {
 
 }  // namespace
 
-void* find_real(const char* name) {
-  // Python loads its modules, and their libraries with them, outside the scope that RTLD_NEXT would search.
+void* find_real(const char* name, const void* caller) {
+  if (void* const next = dlsym(RTLD_NEXT, name)) return next;
+  // Python loads each of its modules, with the libraries that it needs, into a scope of its own.
   std::vector<std::string> paths;
+  if (Dl_info info{}; dladdr(caller, &info) != 0) paths.emplace_back(info.dli_fname);
   dl_iterate_phdr(
       [](dl_phdr_info* object, std::size_t /*size*/, void* all) {
         static_cast<std::vector<std::string>*>(all)->emplace_back(object->dlpi_name);

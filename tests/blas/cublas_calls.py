@@ -18,8 +18,8 @@ def address(array):
     return c_void_p(array.ctypes.data)
 
 
-def handle(stream=0, pointer_mode=0):
-    return (c_int64 * 2)(stream, pointer_mode)
+def handle(stream=0, pointer_mode=0, math_mode=0):
+    return (c_int64 * 3)(stream, pointer_mode, math_mode)
 
 
 def integers(dtype, *shape):
@@ -61,6 +61,7 @@ def every_entry_point():
 def what_is_not_taken():
     assert multiply("cublasGemmEx", float, compute=71) == (REACHED_THE_STAND_IN, False)
     assert multiply("cublasDgemm_v2", float, with_handle=c_void_p()) == (REACHED_THE_STAND_IN + 7, False)
+    assert multiply("cublasDgemm_v2", float, with_handle=handle(math_mode=2)) == (REACHED_THE_STAND_IN + 7, False)
     assert multiply("cublasDgemm_v2", float, with_handle=handle(99, 0)) == (0, True)
     assert multiply("cublasDgemm_v2", float, with_handle=handle(99, 1)) == (NOT_SUPPORTED, False)
     x = address(np.ones(9))
@@ -69,6 +70,12 @@ def what_is_not_taken():
 
 def under_auto():
     assert multiply("cublasDgemm_v2", float) == (REACHED_THE_STAND_IN + 7, False)
+
+
+def with_no_gpu():
+    x = address(np.ones(1))
+    status = program.cublasDgemm_v2(handle(), 0, 0, 300, 300, 300, x, x, 300, x, 300, x, x, 300)
+    assert status == REACHED_THE_STAND_IN + 300
 
 
 def with_descriptors():

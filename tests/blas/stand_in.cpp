@@ -7,6 +7,7 @@ namespace {
 struct Handle {
   void* stream;
   std::int64_t pointer_mode;
+  std::int64_t math_mode;
 };
 
 constexpr int reached = 1000;
@@ -23,6 +24,11 @@ int cublasGetStream_v2(const Handle* handle, void** stream) {
 
 int cublasGetPointerMode_v2(const Handle* handle, int* mode) {
   *mode = static_cast<int>(handle->pointer_mode);
+  return 0;
+}
+
+int cublasGetMathMode(const Handle* handle, int* mode) {
+  *mode = static_cast<int>(handle->math_mode);
   return 0;
 }
 

@@ -61,5 +61,7 @@ def test_hpl_passes_on_two_ranks(method, tmp_path):
     assert re.search(r"\|\|Ax-b\|\|_oo/.* PASSED", report)
     assert all(line in report for line in ("Success=1", "HPL_N=300", "CommWorldProcs=2"))
     # The first update of the trailing matrix is as deep as a panel is wide.
-    assert any(re.search(r"cblas_dgemm 220x\d+x80: taken, by cpu_ozaki", line) for line in log)
+    assert any(re.search(r"cblas_dgemm 220x\d+x80: taken", line) for line in log)
+    assert all(is_its_kernel(kernel, method) for kernel in taken(log))
+    assert "cpu_ozaki" in taken(log)
     assert not any("passed on" in line for line in log)

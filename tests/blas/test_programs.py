@@ -1,5 +1,7 @@
 """Python's libraries under the drop-in, and programs with no other BLAS."""
 
+import os
+import subprocess
 import sys
 
 import pytest
@@ -32,6 +34,39 @@ for product in (a @ b, (1j * a) @ (-1j * b), blas.dgemm(1, a, b), blas.zgemm(1, 
     assert out.split() == ["True"] * 4
     names = [line.split()[1] for line in log if "taken" in line and "x320" in line]
     assert names == ["scipy_cblas_dgemm64_", "scipy_cblas_zgemm64_", "scipy_dgemm_", "scipy_zgemm_"]
+
+
+def test_pytorchs_own_blas_is_replaced_too():
+    code = "import torch; print((torch.tensor(a) @ torch.tensor(b)).unique().tolist())"
+    out, log = python(CANCELLING + code, method="exact")
+    assert out.strip() == "[1.0]"
+    assert len(taken(log, "dgemm_")) == 1
+
+
+def test_each_module_keeps_the_library_that_it_was_linked_to(tmp_path):
+    for number in (1, 2):
+        ignored = "char*, char*, int*, int*, int*, double*, double*, int*, double*, int*, double*"
+        sources = {
+            f"libblas{number}": f'extern "C" void dgemm_({ignored}, double* c, int*) {{ *c = {number}; }}',
+            f"module{number}": """extern "C" void dgemm_(...);
+                extern "C" int call() { int n = 1; double x = 7, c = 0;
+                dgemm_("N", "N", &n, &n, &n, &x, &x, &n, &x, &n, &x, &c, &n); return c; }""",
+        }
+        for name, source in sources.items():
+            needs = [tmp_path / f"libblas{number}.so"] * name.startswith("module")
+            command = [
+                os.environ.get("CXX", "c++"),
+                "-shared",
+                "-fPIC",
+                "-o",
+                tmp_path / f"{name}.so",
+                "-xc++",
+                "-",
+                "-xnone",
+            ]
+            subprocess.run([*command, *needs], input=source, text=True, check=True)
+    code = "from ctypes import CDLL; print(*(CDLL(f'./module{i}.so').call() for i in (1, 2, 1)))"
+    assert python(code, cwd=tmp_path)[0].split() == ["1", "2", "1"]
 
 
 def test_auto_passes_on_what_it_would_not_speed_up():
