@@ -39,7 +39,9 @@ class Command {
       std::string files;
       for (const auto& [name, facts] : report.arrays)
         files += detail::concat(files.empty() ? "" : "; ", name, " is ", facts.file.value_or(""));
-      const char* hint = error.kind() == Error::Kind::type ? "; choose f32 or f64 with --dtype" : "";
+      const bool is_real =
+          std::ranges::none_of(report.arrays, [](const auto& one) { return is_complex(one.second.dtype); });
+      const char* hint = error.kind() == Error::Kind::type && is_real ? "; choose f32 or f64 with --dtype" : "";
       detail::fail(error.kind(), error.what(), hint, " (", files, ')');
     }
   }

@@ -54,19 +54,51 @@ struct Choice {
   double seconds;
 };
 
+/// Notes whether workspace could not be had, which is known before anything is launched.
+class NotingAllocator : public Allocator {
+ public:
+  explicit NotingAllocator(Allocator& source) : source_(&source) {}
+
+  void* allocate(std::size_t bytes, Stream stream) override {
+    has_failed_ = true;
+    void* const memory = source_->allocate(bytes, stream);
+    has_failed_ = memory == nullptr;
+    return memory;
+  }
+  void deallocate(void* memory, Stream stream) noexcept override { source_->deallocate(memory, stream); }
+
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
+ private:
+  Allocator* source_;
+  bool has_failed_ = false;
+};
+
+/// Where `auto` has chosen Ozaki's product and its workspace cannot be had, the native one is the faster.
+void run(const Choice& choice, plan::MatmulProblem problem, const MatmulOptions& options) {
+  runtime::Backend& backend = *choice.backend;
+  NotingAllocator allocator(options.allocator != nullptr ? *options.allocator : backend);
+  try {
+    plan::run(choice.candidate->plan(problem, backend), backend, options.stream, &allocator);
+  } catch (...) {
+    if (!allocator.has_failed() || problem.method != Method::automatic || !options.kernel.empty()) throw;
+    problem.method = Method::native;
+    const Candidate* const native = ops::matmul_chooser().choose("matmul", problem, backend, {}).candidate;
+    if (native == choice.candidate) throw;
+    plan::run(native->plan(problem, backend), backend, options.stream, options.allocator);
+  }
+}
+
 void multiply(const ops::MatmulTensors& tensors, const MatmulOptions& options) {
   const Choice choice(tensors, options);
   choice.backend->check_affordable(choice.seconds);
-  const auto run = [&](const plan::MatmulProblem& problem) {
-    plan::run(choice.candidate->plan(problem, *choice.backend), *choice.backend, options.stream, options.allocator);
-  };
   if (choice.problem.is_empty()) return;
-  if (choice.device == tensors.a.device) return run(choice.problem);
+  if (choice.device == tensors.a.device) return run(choice, choice.problem, options);
 
   ops::Staging there(choice.device, options.stream);
   const MutableTensorView out = options.beta != 0.0 ? there.send(tensors.out) : there.room_for(tensors.out);
   const ops::MatmulTensors sent = moved(tensors, out, [&](const TensorView& view) { return there.send(view); });
-  run(ops::matmul_problem(sent, options));
+  run(choice, ops::matmul_problem(sent, options), options);
   there.fetch(sent.out, tensors.out);
 }
 

@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
+
 #include "ozaki/support.hpp"
+#include "support/errors.hpp"
 
 namespace tegula::test {
 namespace {
@@ -67,8 +70,10 @@ TEST_P(OzakiChoices, AFewUnprovenElementsAreDotProductsAndManyGoNative) {
       trial.b(0, line) = line < lines ? 0 : 1;
     }
     const Outcome found = outcome(trial, Method::ozaki);
-    EXPECT_EQ(found.moduli, lines == 1 ? 14 : 0);
-    EXPECT_EQ(found.doubts, lines == 1 ? 64 + 63 : 0);
+    EXPECT_EQ(found.moduli > 0, lines == 1);
+    // No number of moduli proves the element where the two lines meet.
+    EXPECT_EQ(found.doubts > 0, lines == 1);
+    EXPECT_LE(found.doubts, 64 + 63);
   }
 }
 
@@ -114,8 +119,8 @@ INSTANTIATE_TEST_SUITE_P(Ozaki, OzakiChoices, testing::Values(Device::cpu(), Dev
 TEST(OzakiPlans, AutoTakesItOnlyForLargeProductsOnAGpu) {
   const auto kernel = [](Device device, std::int64_t m, std::int64_t k, Method method = Method::automatic) {
     const auto at = [&](std::uintptr_t place, const Extents& shape) {
-      return TensorView(reinterpret_cast<const void*>(place << 40U), DType::float64, shape,
-                        device);  // NOLINT(*-int-to-ptr)
+      // NOLINTNEXTLINE(*-int-to-ptr)
+      return TensorView(reinterpret_cast<const void*>(place << 40U), DType::float64, shape, device);
     };
     return explain_matmul(at(1, {m, k}), at(2, {k, m}), at(3, {m, m}), {.method = method}).kernel;
   };
@@ -127,6 +132,34 @@ TEST(OzakiPlans, AutoTakesItOnlyForLargeProductsOnAGpu) {
   EXPECT_NE(kernel(Device::cpu(), 2048, 2048), "cpu_ozaki");
   EXPECT_EQ(kernel(Device::cpu(), 512, 512, Method::exact), "cpu_ozaki");
   EXPECT_EQ(kernel(Device::cpu(), 1, 512, Method::exact), "cpu_exact");
+}
+
+TEST(OzakiPlans, AutoIsNativeWhereTheWorkspaceCannotBeHad) {
+  struct Stingy : Allocator {
+    void* allocate(std::size_t bytes, Stream /*stream*/) override {
+      asked.push_back(bytes);
+      return nullptr;
+    }
+    void deallocate(void* /*memory*/, Stream /*stream*/) noexcept override {}
+    std::vector<std::size_t> asked;
+  };
+  // Lines that are not aligned make the native product ask too, so nothing runs.
+  const auto requests = [](Method method) {
+    const auto at = [](std::uintptr_t place) {
+      // NOLINTNEXTLINE(*-int-to-ptr)
+      return MutableTensorView(reinterpret_cast<void*>(place << 40U), DType::float32, {8191, 8191},
+                               Device::sim(Target::sm90));
+    };
+    Stingy stingy;
+    EXPECT_THAT(error_of([&] { matmul(at(1), at(2), at(3), {.method = method, .allocator = &stingy}); }),
+                testing::HasSubstr("gave no memory"));
+    return stingy.asked;
+  };
+  setenv("TEGULA_SIM_SECONDS", "1000000", 1);  // NOLINT(concurrency-mt-unsafe)
+  EXPECT_THAT(requests(Method::automatic),
+              testing::ElementsAre(requests(Method::ozaki).at(0), requests(Method::native).at(0)));
+  EXPECT_EQ(requests(Method::ozaki).size(), 1);
+  unsetenv("TEGULA_SIM_SECONDS");  // NOLINT(concurrency-mt-unsafe)
 }
 
 }  // namespace

@@ -70,6 +70,8 @@ def test_a_compiled_complex_product_keeps_its_conjugation(backend):
     a = gaussian_integers(5, 3)
     compiled = torch.compile(lambda x, y: tegula.matmul(x.mH, y, alpha=2), backend=backend, fullgraph=True)
     assert torch.equal(compiled(a, a), 2 * a.mH @ a)
+    into = torch.compile(lambda x, out: tegula.matmul(x.mH, x, out=out), backend=backend)
+    assert torch.equal(into(a, gaussian_integers(3, 3)), a.mH @ a)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -32,6 +32,9 @@ class Torch(Tensors):
             or _C._is_tracing()
             or forward_ad._current_level >= 0
         )
+        if dispatches and _is_compiling() and isinstance(out, torch.Tensor) and out.is_complex():
+            # Inductor takes no operator that changes a complex tensor.
+            return _call_untraced(self.call, operation, out, arrays, options)
         records = False
         for array in () if dispatches else (*arrays, out):
             if array is None:

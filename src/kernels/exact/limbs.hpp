@@ -206,8 +206,7 @@ class Ending {
       if (rest_.is_zero()) return;
       rest_.nudge_left((term.exponent() - unit) & 31);
       rest_ = rest_.negated_if(term.is_negative());
-      if (first_ < span.first) span.first = first_;
-      if (first_ + size + 1 > span.end) span.end = first_ + size + 1;
+      span = {lesser(span.first, first_), greater(span.end, first_ + size + 1)};
     }
 
     TEGULA_ANYWHERE std::uint32_t next(int place) {

@@ -28,6 +28,13 @@ constexpr std::int32_t some_end = 0;
 
 int parts_of(const MatmulProblem& problem) { return is_complex(problem.out.dtype) ? 2 : 1; }
 
+/// The most that a native kernel takes to align an operand's lines. A complex product cuts itself to fit.
+std::int64_t copied_bytes(const plan::Matrix<const void>& operand) {
+  const auto lines = operand.runs_along_rows() ? operand : operand.transposed();
+  if (is_complex(operand.dtype) || alignment_of(lines) >= 16) return 0;
+  return round_up(lines.rows * round_up<std::int64_t>(lines.cols * size_of(lines.dtype), 128), 256);
+}
+
 bool is_host(const DeviceInfo& device) { return device.target == Target::host; }
 
 }  // namespace
@@ -108,7 +115,9 @@ std::int64_t OzakiBlock::lay_out(ozaki::Work& work, std::byte* workspace) const 
 std::int64_t OzakiBlock::bytes() const {
   ozaki::Work unused{};
   // The CPU's products leave their sums in the workspace.
-  return lay_out(unused, nullptr) + (route_->target == Target::host ? 4 * m_ * n_ : 0);
+  if (route_->target == Target::host) return lay_out(unused, nullptr) + 4 * m_ * n_;
+  return std::max(lay_out(unused, nullptr),
+                  is_exact() ? 0 : record_bytes + copied_bytes(problem_.a) + copied_bytes(problem_.b));
 }
 
 /// The constants are counted from the code, and not yet fitted to times.

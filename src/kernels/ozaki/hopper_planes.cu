@@ -18,7 +18,7 @@ TEGULA_KERNEL(ozaki_hopper_e4m3, Fp8Planes);
 
 #if !TEGULA_ON_GPU
 template <class Gemm, const Kernel& kernel>
-Launch launch_planes(const ozaki::Products& products, Device device, int resident_blocks) {
+static Launch launch_planes(const ozaki::Products& products, Device device, int resident_blocks) {
   const PlaneOperands<typename Gemm::ATile::Element> in(products);
   const Shifts shifts = Shifts::of(in.batch, &BatchOffsets::b);
   typename Gemm::Arguments arguments{

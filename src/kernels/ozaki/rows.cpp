@@ -35,7 +35,8 @@ class Blocks {
         room_(static_cast<std::int64_t>(std::min(runtime::workspace_cap(device), largest_block))) {
     whole_.activation = Activation::none;
     // Cutting k costs least, as nothing is converted twice.
-    run_ = std::clamp<std::int64_t>(room_ / 2 / block(whole_).bytes_a_step(), 2048, ozaki::longest_run) /
+    const std::int64_t shortest = std::clamp<std::int64_t>(room_ >> 15, Patch::length, 2048);
+    run_ = std::clamp<std::int64_t>(room_ / 2 / block(whole_).bytes_a_step(), shortest, ozaki::longest_run) /
            Patch::length * Patch::length;
   }
 
@@ -46,7 +47,8 @@ class Blocks {
     const std::int64_t count = fewest > most_blocks ? most_blocks + 1 : std::ssize(of_entry(0));
     if (count == 0) return detail::concat("no block of it fits in ", room_, " bytes of workspace");
     if (count <= most_blocks / whole_.batch.size()) return std::nullopt;
-    return detail::concat("it takes at most ", most_blocks, " entries of a batch, or blocks that fit the workspace");
+    return detail::concat("with a batch of ", whole_.batch.size(), " and ", room_,
+                          " bytes of workspace, it would be more than ", most_blocks, " products");
   }
 
   [[nodiscard]] std::vector<OzakiBlock> of_entry(std::int64_t entry) const {
