@@ -2,14 +2,13 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "support/devices.hpp"
-#include "support/errors.hpp"
+#include "support/dropping.hpp"
 #include "support/product_case.hpp"
 #include "tegula/launch.hpp"
 
@@ -54,17 +53,15 @@ using Synchronisations = OnDevice;
 // Rows of the catalogue are instances of a few main loops, so each line of source is tried once, with the first runs
 // that reach it.
 TEST_P(Synchronisations, EachIsNeededAndNoAccessHasABankConflict) {
-  struct Run {
-    std::string kernel;
-    ProductCase product;
-  };
-  std::map<Synchronisation, std::vector<Run>> reached_by;
+  Dropping dropping;
   for (const auto& [kernel, cases] : cases_by_kernel(device())) {
     for (const ProductCase& product : cases) {
+      const Dropping::Run run{
+          [product, name = kernel] { Product(product, device()).run({.kernel = name}); },
+          [product, name = kernel] { return is_none(conformance::fault_of({product, {name}}, device())); }};
       const Simulation whole;
-      ASSERT_TRUE(is_none(conformance::fault_of({product, {kernel}}, device())));
-      ASSERT_FALSE(whole.report.synchronisations.empty()) << kernel;
-      for (const Synchronisation& site : whole.report.synchronisations) reached_by[site].push_back({kernel, product});
+      ASSERT_TRUE(run.is_right());
+      dropping.add(whole, run);
       for (const auto& [where, banks] : whole.report.banks) {
         // Apple does not publish its banks.
         if (is_metal()) break;
@@ -75,19 +72,7 @@ TEST_P(Synchronisations, EachIsNeededAndNoAccessHasABankConflict) {
       }
     }
   }
-
-  for (const auto& [dropped, runs] : reached_by) {
-    const Simulation without({.drop = dropped});
-    if (dropped.kind == Synchronisation::pacing) {
-      EXPECT_TRUE(is_none(conformance::fault_of({runs.front().product, {runs.front().kernel}}, device())));
-      continue;
-    }
-    const auto objects = [&](const Run& run) {
-      return error_of([&] { Product(run.product, device()).run({.kernel = run.kernel}); }) != "(no error)";
-    };
-    EXPECT_TRUE(std::ranges::any_of(runs, objects))
-        << "every kernel ran without the " << dropped.kind << " at " << dropped.where.file << ':' << dropped.where.line;
-  }
+  dropping.expect_each_is_needed();
 }
 
 TEST_P(Synchronisations, NoOrderOfTheOperandsHasABankConflict) {

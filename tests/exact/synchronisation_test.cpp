@@ -1,12 +1,9 @@
 // The exact kernels need each barrier that they have, and the simulator knows it.
 
-#include <algorithm>
 #include <functional>
-#include <map>
 
 #include "exact/support.hpp"
-#include "support/errors.hpp"
-#include "tegula/launch.hpp"
+#include "support/dropping.hpp"
 
 namespace tegula::test {
 namespace {
@@ -40,28 +37,28 @@ class ExactSynchronisations : public OnExactDevice {
     const auto add_in_pieces = [=] {
       Accumulator({}, DType::float64, device()).add(random_array({300}, Data::spread).view());
     };
+    const auto by_residues = [=] {
+      matmul(random_array({3, 400}, Data::normal).view(), random_array({400, 2}, Data::normal).view(),
+             Stored<double>(Extents{3, 2}, device()).view(), {.method = Method::exact, .kernel = kernel("ozaki")});
+    };
     return {[=] { sum_rows("exact_rows"); },
             [=] { sum_rows("exact_pieces"); },
             [=] { correlate("exact_rows", 300); },
             [=] { correlate("exact_bricks", 300); },
             add_in_pieces,
-            long_row};
+            long_row,
+            by_residues};
   }
 };
 
 TEST_P(ExactSynchronisations, EachIsNeeded) {
-  std::map<Synchronisation, std::vector<std::function<void()>>> reached_by;
+  Dropping dropping;
   for (const auto& run : runs()) {
     const Simulation whole;
     run();
-    ASSERT_FALSE(whole.report.synchronisations.empty());
-    for (const Synchronisation& site : whole.report.synchronisations) reached_by[site].push_back(run);
+    dropping.add(whole, {run});
   }
-  for (const auto& [dropped, some] : reached_by) {
-    const Simulation without({.drop = dropped});
-    EXPECT_TRUE(std::ranges::any_of(some, [](const auto& run) { return error_of(run) != "(no error)"; }))
-        << "every kernel ran without the " << dropped.kind << " at " << dropped.where.file << ':' << dropped.where.line;
-  }
+  dropping.expect_each_is_needed();
 }
 
 INSTANTIATE_TEST_SUITE_P(Exact, ExactSynchronisations,

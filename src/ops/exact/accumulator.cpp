@@ -21,6 +21,26 @@ void with_limbs_on(Device device, const MutableTensorView& limbs, Stream stream,
   there.fetch(sent, limbs);
 }
 
+using Inputs = std::vector<ExactCall::Input>;
+
+/// Calls `use` with the inputs on `device`, where they are on the CPU and can be brought. It then waits.
+template <class Use>
+void with_inputs_on(Device device, Inputs inputs, Stream stream, const Use& use) {
+  if (inputs.front().view.device != Device::cpu() || device == Device::cpu()) return use(inputs);
+  Staging there(device, stream);
+  for (auto& [name, view] : inputs) view = there.send(view);
+  use(inputs);
+  synchronize(device, stream);
+}
+
+/// Likewise with the inputs and the limbs on one device.
+template <class Use>
+void bring_together(const Inputs& inputs, const MutableTensorView& limbs, Stream stream, const Use& use) {
+  with_inputs_on(limbs.device, inputs, stream, [&](const Inputs& near) {
+    with_limbs_on(near.front().view.device, limbs, stream, [&](const MutableTensorView& own) { use(near, own); });
+  });
+}
+
 /// The accumulators, as rows that find x's and y's elements by their last axes.
 std::vector<Batch::Axis> rows_of(const Extents& shape, const TensorView& x, const TensorView& y) {
   const Extents places = row_major_strides(shape);
@@ -33,7 +53,7 @@ std::vector<Batch::Axis> rows_of(const Extents& shape, const TensorView& x, cons
 }
 
 /// Adds `inputs[0]` to the limbs, or with no input clears them.
-void change_limbs(std::string_view operation, std::vector<ExactCall::Input> inputs, const MutableTensorView& limbs,
+void change_limbs(std::string_view operation, Inputs inputs, const MutableTensorView& limbs,
                   const ExactOptions& options) {
   const AccumulatorFacts facts(limbs);
   ExactCall call(operation, std::move(inputs), limbs, options);
@@ -77,20 +97,17 @@ AccumulatorFacts::AccumulatorFacts(const TensorView& limbs) {
 void add_to_limbs(const MutableTensorView& limbs, const TensorView& x, const std::optional<TensorView>& y,
                   const ExactOptions& options) {
   const AccumulatorFacts facts(limbs);
-  std::vector<ExactCall::Input> inputs{{"x", x}};
+  Inputs inputs{{"x", x}};
   if (y) inputs.push_back({"y", *y});
   const std::string_view operation = y ? "add_products" : "add";
-  const bool is_sent = x.device == Device::cpu() && limbs.device != Device::cpu();
-  Staging there(limbs.device, options.stream);
-  for (auto& [name, view] : inputs) {
+  for (const auto& [name, view] : inputs) {
     check_view(operation, name, view);
     if (view.device != x.device)
       detail::fail(Error::Kind::value, operation, ": x is on ", x.device, " and y on ", view.device,
                    "; they must be on one device");
-    if (is_sent) view = there.send(view);
   }
-  with_limbs_on(x.device, limbs, options.stream, [&](const MutableTensorView& near) {
-    ExactCall call(operation, inputs, near, options);
+  bring_together(inputs, limbs, options.stream, [&](const Inputs& given, const MutableTensorView& near) {
+    ExactCall call(operation, given, near, options);
     if (x.dtype != facts.dtype)
       call.refuse(Error::Kind::type, "x is ", x.dtype, ", but the accumulator is ", facts.dtype);
     call.check_types(inputs.size(), false);
@@ -111,7 +128,6 @@ void add_to_limbs(const MutableTensorView& limbs, const TensorView& x, const std
     };
     call.run();
   });
-  if (is_sent) synchronize(limbs.device, options.stream);
 }
 
 void merge_limbs(const MutableTensorView& limbs, const TensorView& other, const ExactOptions& options) {
@@ -123,14 +139,9 @@ void merge_limbs(const MutableTensorView& limbs, const TensorView& other, const 
   }
   if (other.data == limbs.data && element_count(limbs.shape) > 0)
     detail::fail(Error::Kind::value, "merge: an accumulator cannot take itself; merge a copy");
-  if (other.device == Device::cpu() && limbs.device != Device::cpu()) {
-    Staging there(limbs.device, options.stream);
-    change_limbs("merge", {{"the other accumulator", there.send(other)}}, limbs, options);
-    return synchronize(limbs.device, options.stream);
-  }
-  with_limbs_on(other.device, limbs, options.stream, [&](const MutableTensorView& near) {
-    change_limbs("merge", {{"the other accumulator", other}}, near, options);
-  });
+  bring_together(
+      {{"the other accumulator", other}}, limbs, options.stream,
+      [&](const Inputs& given, const MutableTensorView& near) { change_limbs("merge", given, near, options); });
 }
 
 void clear_limbs(const MutableTensorView& limbs, const ExactOptions& options) {
@@ -139,23 +150,22 @@ void clear_limbs(const MutableTensorView& limbs, const ExactOptions& options) {
 
 void round_limbs(const TensorView& limbs, const MutableTensorView& out, const ExactOptions& options) {
   const AccumulatorFacts facts(limbs);
-  const bool is_brought = limbs.device == Device::cpu() && out.device != Device::cpu();
-  Staging there(out.device, options.stream);
-  ExactCall call("value", {{"limbs", is_brought ? TensorView(there.send(limbs)) : limbs}}, out, options);
-  if (out.dtype != facts.dtype)
-    call.refuse(Error::Kind::type, "out is ", out.dtype, ", but the accumulator is ", facts.dtype);
-  call.check_out_shape(facts.shape);
-  call.layout = [&](const ExactCall& self, std::span<const TensorView> in, const MutableTensorView& result) {
-    std::vector<Batch::Axis> rows = rows_of(facts.shape, result, result);
-    for (Batch::Axis& axis : rows) axis.stride = {.a = axis.stride.out, .out = axis.stride.a};
-    plan::ExactProblem problem{facts.dtype,
-                               plan::LimbTerms{static_cast<const std::int64_t*>(in[0].data)},
-                               {.rows = self.batch_of(rows), .out = result.data}};
-    self.scale(problem, 1, 0);
-    return problem;
-  };
-  call.run();
-  if (is_brought) synchronize(out.device, options.stream);
+  with_inputs_on(out.device, {{"limbs", limbs}}, options.stream, [&](const Inputs& given) {
+    ExactCall call("value", given, out, options);
+    if (out.dtype != facts.dtype)
+      call.refuse(Error::Kind::type, "out is ", out.dtype, ", but the accumulator is ", facts.dtype);
+    call.check_out_shape(facts.shape);
+    call.layout = [&](const ExactCall& self, std::span<const TensorView> in, const MutableTensorView& result) {
+      std::vector<Batch::Axis> rows = rows_of(facts.shape, result, result);
+      for (Batch::Axis& axis : rows) axis.stride = {.a = axis.stride.out, .out = axis.stride.a};
+      plan::ExactProblem problem{facts.dtype,
+                                 plan::LimbTerms{static_cast<const std::int64_t*>(in[0].data)},
+                                 {.rows = self.batch_of(rows), .out = result.data}};
+      self.scale(problem, 1, 0);
+      return problem;
+    };
+    call.run();
+  });
 }
 
 }  // namespace ops
