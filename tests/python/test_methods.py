@@ -90,6 +90,22 @@ def test_an_exact_product_of_large_matrices_goes_by_residues_and_equals_fraction
     np.testing.assert_array_equal(result, tegula.matmul(q.T, q, method="exact", kernel="cpu_exact"))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex128])
+def test_products_of_many_tiles_agree_with_dot_products(device, dtype):
+    m, n, k = (2300, 2100, 1500) if device == "cuda" else (150, 140, 600)
+    a, b = torch.randn(m, k, dtype=dtype, device=device), torch.randn(n, k, dtype=dtype, device=device).mH
+    kernels = tegula.explain(tegula.matmul, a, b, method="exact").reasons
+    dots = next(name for name in kernels if "exact" in name)
+    bound = (k + 2) * torch.finfo(dtype).eps / 2 * (a.abs().double() @ b.abs().double())
+    wanted = tegula.matmul(a, b, method="exact", kernel=dots)
+    residues = [name for name in kernels if "ozaki" in name]
+    assert residues
+    for kernel in residues:
+        assert torch.equal(tegula.matmul(a, b, method="exact", kernel=kernel), wanted), kernel
+        found = tegula.matmul(a, b, method="ozaki", kernel=kernel)
+        assert (tegula.matmul(a, b, out=found, beta=-1, method="exact", kernel=dots).abs() <= bound).all(), kernel
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_an_alpha_of_zero_leaves_the_operands_unread(method):
     nans, out = np.full((3, 3), np.nan), np.ones((3, 3))

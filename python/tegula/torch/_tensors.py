@@ -26,9 +26,8 @@ class Tensors(Framework):
         return like.new_full((), value, dtype=torch.float32)
 
     def lend(self, array: torch.Tensor, stream: int) -> Loan:
-        if array.is_conj():
-            return Loan(capsule_of(self.detached(array.detach().conj()), stream), conjugated=True)
-        return Loan(capsule_of(self.detached(array), stream))
+        plain = self.detached(array)
+        return Loan(capsule_of(plain.conj() if plain.is_conj() else plain, stream), conjugated=plain.is_conj())
 
     @staticmethod
     def is_conjugated(array: torch.Tensor) -> bool:
@@ -48,10 +47,8 @@ class Tensors(Framework):
             raise TypeError("its storage has been freed")
 
     def detached(self, array: torch.Tensor) -> torch.Tensor:
-        if array.is_neg() or array.is_conj():
-            raise TypeError(
-                "DLPack would drop a tensor's lazy negation or conjugation; call resolve_neg or resolve_conj"
-            )
+        if array.is_neg():
+            raise TypeError("DLPack would drop a tensor's lazy negation; call resolve_neg")
         if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
             raise TypeError(f"a {type(array).__name__} has no memory of its own to work on")
         self.check_storage(array)
