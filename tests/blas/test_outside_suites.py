@@ -56,7 +56,12 @@ def test_hpl_passes_on_two_ranks(method, tmp_path):
         pytest.skip("hpcc or its example is missing; Debian has them in hpcc")
     given = re.sub(r"(?m)^\d+( +Ns)$", r"300\1", example.read_text())
     (tmp_path / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+( +Ps)$", r"1\1", given))
-    _, log = run("mpirun", "-n", "2", "hpcc", method=method, env=ON_LOOPBACK, cwd=tmp_path)
+    # mpirun would cut one rank's lines with the other's.
+    run("mpirun", "-n", "2", "sh", "-c", "exec hpcc 2> $$.log", method=method, env=ON_LOOPBACK, cwd=tmp_path)
+    first, second = (path.read_text().splitlines() for path in tmp_path.glob("*.log"))
+    assert taken(first)
+    assert taken(second)
+    log = first + second
     report = (tmp_path / "hpccoutf.txt").read_text()
     assert re.search(r"\|\|Ax-b\|\|_oo/.* PASSED", report)
     assert all(line in report for line in ("Success=1", "HPL_N=300", "CommWorldProcs=2"))
