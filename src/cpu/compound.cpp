@@ -49,7 +49,9 @@ template <class K>
   for (int part = 0; part < K::parts; ++part) {
     const auto row = reader.row(doubt, part);
     LimbSum<T>& sum = sums.at(part);
-    const auto sink = [&sum](const auto& magnitude, bool is_negative, int exponent) { sum.add(magnitude, is_negative, exponent); };
+    const auto sink = [&sum](const auto& magnitude, bool is_negative, int exponent) {
+      sum.add(magnitude, is_negative, exponent);
+    };
     exact::Window<exact::Term<T, 2>, HostMemory> window;
     reader.each_run(row, 0, row.count, [&](int count, const auto& read) {
       exact::each_chunk(count, read, 0, 1, [&](const auto& terms) { window.add_exactly(terms, sink); });

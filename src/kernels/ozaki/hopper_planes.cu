@@ -17,8 +17,10 @@ TEGULA_KERNEL(ozaki_hopper_int8, Int8Planes);
 TEGULA_KERNEL(ozaki_hopper_e4m3, Fp8Planes);
 
 #if !TEGULA_ON_GPU
+namespace {
+
 template <class Gemm, const Kernel& kernel>
-static Launch launch_planes(const ozaki::Products& products, Device device, int resident_blocks) {
+Launch launch_planes(const ozaki::Products& products, Device device, int resident_blocks) {
   const PlaneOperands<typename Gemm::ATile::Element> in(products);
   const Shifts shifts = Shifts::of(in.batch, &BatchOffsets::b);
   typename Gemm::Arguments arguments{
@@ -29,6 +31,8 @@ static Launch launch_planes(const ozaki::Products& products, Device device, int 
   arguments.b.skip_missing_rows(in.b, device, shifts);
   return {kernel, arguments.schedule.grid(), arguments};
 }
+
+}  // namespace
 #endif
 
 }  // namespace TEGULA_TARGET
