@@ -19,6 +19,9 @@ import layers
 from memo import LIST_HEADERS, Memo, split_headers
 from project import Compilation
 
+# It lies in isa/ for its assembly. Every simulated target gets its one plain form, as the CPU does.
+ALIKE_ON_ALL_TARGETS = "include/tegula/isa/words.hpp"
+
 
 @dataclass(frozen=True, order=True)
 class Symbol:
@@ -30,7 +33,7 @@ class Symbol:
 def sees_the_target(root: Path, name: str) -> bool:
     """Whether what a file defines can differ between targets: it reaches isa/, or a macro that names the target."""
     return any(
-        reached.startswith("include/tegula/isa/")
+        (reached.startswith("include/tegula/isa/") and reached != ALIKE_ON_ALL_TARGETS)
         or "TEGULA_TARGET" in layers.code_of(root / reached, keep_strings=False)
         for reached in layers.reached_from(root, name)
     )

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "isa/probe.hpp"
+#include "tegula/isa/words.hpp"
 
 #if !TEGULA_ON_GPU
 #include "isa/compare.hpp"
@@ -57,7 +58,37 @@ struct Elementwise : Probe<128> {
   }
 };
 
+struct WordOperations : Probe<256> {
+  static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
+    namespace detail = tegula::detail;
+    detail::WideInt<5> sum;
+    detail::WideInt<5> other;
+    TEGULA_UNROLL
+    for (int i = 0; i < 5; ++i) {
+      sum.words[i] = get(io.in, 10 * place() + i);
+      other.words[i] = get(io.in, 10 * place() + 5 + i);
+    }
+    const auto [a, b, c, d, e] = sum.words;
+    record(io, 0, detail::funnel_left(a, b, c));
+    record(io, 1, detail::keep_and_set(detail::pick_bytes<0x7250>(a, e), b, c));
+    record(io, 2, detail::with_sign_of(a, static_cast<int>(b)));
+    const std::int64_t total =
+        detail::multiply_add(static_cast<int>(a), static_cast<int>(b), static_cast<int>(c) * std::int64_t{d / 2});
+    record(io, 3, static_cast<Word>(total));
+    record(io, 4, static_cast<Word>(total >> 32));
+    detail::WideInt<5> difference = sum;
+    detail::add_words(sum, other);
+    detail::subtract_words(difference, other);
+    TEGULA_UNROLL
+    for (int i = 0; i < 5; ++i) {
+      put(io.out, 5 * threads + 10 * place() + i, sum.words[i]);
+      put(io.out, 5 * threads + 10 * place() + 5 + i, difference.words[i]);
+    }
+  }
+};
+
 TEGULA_KERNEL(probe_elementwise, Elementwise);
+TEGULA_KERNEL(probe_word_operations, WordOperations);
 
 #if !TEGULA_ON_GPU
 class NumberTwins : public Twins {
@@ -146,6 +177,20 @@ TEST_P(NumberTwins, SumTheProductsOfBytes) {
   EXPECT_EQ(compare_on<Word>({0x01ff0203, 0x05ff0607}, Function::dot_bytes, "dot_bytes", {}),
             Words{5 + 255 * 255 + 12 + 21 - 1});
   compare_on<Word>(random_words(4096), Function::dot_bytes, "dot_bytes", {});
+}
+
+TEST_P(NumberTwins, ShiftMaskMultiplyAndCarry) {
+  Words words = random_words(10 * WordOperations::threads);
+  // A carry through every word.
+  std::ranges::copy(Words{~0U, ~0U, ~0U, ~0U, 6, 1, 0, 0, 0, 0}, words.begin());
+  // The one number whose negation wraps.
+  words[10] = words[11] = 1U << 31U;
+  Output output{{"funnel_left", "pick_bytes, keep_and_set", "with_sign_of", "multiply_add, low", "multiply_add, high"},
+                WordOperations::threads};
+  output.sections.resize(15, "add_words and subtract_words");
+  const Words got = compare(words, output, plainly(probe_word_operations));
+  const auto sum = got.begin() + 5 * WordOperations::threads;
+  EXPECT_EQ(Words(sum, sum + 5), (Words{0, 0, 0, 0, 7}));
 }
 
 TEST_P(NumberTwins, RankPositiveZeroAboveNegativeZero) {

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-INSTRUCTIONS = HERE.parents[1] / "include/tegula/isa/nvidia"
-# A cast that the loads and stores share, and hints to the simulator and to AMD's compiler.
-NOT_INSTRUCTIONS = {"reinterpret", "allow_unwritten", "afresh"}
+INSTRUCTIONS = HERE.parents[1] / "include/tegula/isa"
+BESIDE_THEIR_TWINS = ["lanes", "streaming", "words"]
+# What several instructions share, and hints to the simulator and to AMD's compiler.
+NOT_INSTRUCTIONS = {"reinterpret", "chain_words", "allow_unwritten", "afresh"}
 
 
 def names(pattern: str, files: Iterable[Path]) -> set[str]:
@@ -15,6 +16,7 @@ def names(pattern: str, files: Iterable[Path]) -> set[str]:
 
 
 def test_a_probe_calls_every_function() -> None:
-    defined = names(r"TEGULA_DEVICE\s[^(;{]*?(\w+)\(", INSTRUCTIONS.glob("*.hpp"))
-    called = names(r"\bisa::(\w+)[<(]", [*HERE.glob("*.cu"), *HERE.glob("*.hpp")])
+    headers = [*INSTRUCTIONS.glob("nvidia/*.hpp"), *(INSTRUCTIONS / f"{stem}.hpp" for stem in BESIDE_THEIR_TWINS)]
+    defined = names(r"TEGULA_(?:DEVICE|ANYWHERE)\s[^(;{]*?(\w+)\(", headers)
+    called = names(r"\b(?:isa|detail)::(\w+)[<(]", [*HERE.glob("*.cu"), *HERE.glob("*.hpp")])
     assert defined - called == NOT_INSTRUCTIONS

@@ -1,6 +1,8 @@
 // Who a thread is, and how threads wait for each other.
 
 #include "isa/probe.hpp"
+#include "tegula/isa/lanes.hpp"
+#include "tegula/isa/streaming.hpp"
 
 #if !TEGULA_ON_GPU
 #include "isa/compare.hpp"
@@ -40,6 +42,16 @@ struct Shuffles : Probe<64> {
       put(io.out, 64 * threads + index, isa::shuffle_xor(get<float>(io.in, index), lanes, {}));
       put(io.out, 96 * threads + index, isa::shuffle_xor(get(io.in, index), lanes, {}));
     }
+  }
+};
+
+struct Gathers : Probe<64> {
+  static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
+    isa::prefetch(io.in + threads + place(), {});
+    const Word mine = isa::load_once(io.in + place(), {});
+    record(io, 0, mine);
+    record(io, 1, isa::shuffle(mine, get(io.in, threads + place()), {}));
+    record(io, 2, isa::most_in_warp(mine, {}));
   }
 };
 
@@ -126,6 +138,7 @@ TEGULA_KERNEL(probe_clock, Clock);
 TEGULA_KERNEL(probe_indices, Indices);
 TEGULA_KERNEL(probe_election, Election);
 TEGULA_KERNEL(probe_shuffles, Shuffles);
+TEGULA_KERNEL(probe_gathers, Gathers);
 TEGULA_KERNEL(probe_meetings, Meetings);
 TEGULA_KERNEL(probe_register_pool, RegisterPool);
 TEGULA_KERNEL(probe_early_start, EarlyStart);
@@ -153,6 +166,14 @@ TEST_P(ThreadTwins, ShuffleByEveryMask) {
                        "shuffle_xor<unsigned>"},
                       32 * Shuffles::threads};
   compare(random_words(64 * Shuffles::threads), output, plainly(probe_shuffles));
+}
+
+TEST_P(ThreadTwins, ReadAnyLaneAndFindTheLargest) {
+  const Words words = random_words(2 * Gathers::threads);
+  const Words got =
+      compare(words, {{"load_once", "shuffle", "most_in_warp"}, Gathers::threads}, plainly(probe_gathers));
+  EXPECT_EQ(got[Gathers::threads], words[words[Gathers::threads] % 32]);
+  EXPECT_EQ(got.back(), *std::max_element(words.begin() + 32, words.begin() + 64));
 }
 
 TEST_P(ThreadTwins, MeetAtBarriers) {

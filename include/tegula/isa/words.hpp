@@ -1,0 +1,102 @@
+// Operations on 32-bit words, for kernels that are bound by their count. Each is one instruction, which NVIDIA's
+// compiler does not find from the plain form. That form is the twin, and serves AMD and the CPU too.
+#pragma once
+
+#include <cstdint>
+
+#include "tegula/formats/kulisch.hpp"
+
+namespace tegula::detail {
+
+/// The high word of the two, shifted left by `bits` modulo 32.
+TEGULA_ANYWHERE std::uint32_t funnel_left(std::uint32_t high, std::uint32_t low, unsigned bits) {
+#if defined(__CUDA_ARCH__)
+  std::uint32_t word = 0;
+  asm("shf.l.wrap.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(low), "r"(high), "r"(bits));
+  return word;
+#else
+  return static_cast<std::uint32_t>((std::uint64_t{high} << 32U | low) << bits % 32 >> 32U);
+#endif
+}
+
+/// Four of the eight bytes of `low` and `high`. Each digit of 4 bits in `Picks` has the number of one.
+template <unsigned Picks>
+TEGULA_ANYWHERE std::uint32_t pick_bytes(std::uint32_t low, std::uint32_t high) {
+  std::uint32_t word = 0;
+#if defined(__CUDA_ARCH__)
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(low), "r"(high), "n"(Picks));
+#else
+  const std::uint64_t both = std::uint64_t{high} << 32U | low;
+  for (unsigned i = 0; i < 4; ++i)
+    word |= static_cast<std::uint32_t>(both >> (8 * (Picks >> (4 * i) & 7U)) & 255U) << (8 * i);
+#endif
+  return word;
+}
+
+/// `word & kept | set`.
+TEGULA_ANYWHERE std::uint32_t keep_and_set(std::uint32_t word, std::uint32_t kept, std::uint32_t set) {
+#if defined(__CUDA_ARCH__)
+  asm("lop3.b32 %0, %0, %1, %2, 0xea;" : "+r"(word) : "r"(kept), "r"(set));
+  return word;
+#else
+  return (word & kept) | set;
+#endif
+}
+
+/// Negated if the highest bit of `head` is set. It wraps. A predicate leaves the unit that selects and shifts free.
+TEGULA_ANYWHERE std::int32_t with_sign_of(std::uint32_t head, std::int32_t word) {
+#if defined(__CUDA_ARCH__)
+  asm("{ .reg .pred p; setp.lt.s32 p, %1, 0; @p neg.s32 %0, %0; }" : "+r"(word) : "r"(head));
+  return word;
+#else
+  return static_cast<std::int32_t>(static_cast<std::uint32_t>(word) * ((0U - (head >> 31U)) | 1U));
+#endif
+}
+
+/// `sum + a * b`. Of the plain form ptxas would take the products apart from the sum, to add them by more instructions.
+TEGULA_ANYWHERE std::int64_t multiply_add(std::int32_t a, std::int32_t b, std::int64_t sum) {
+#if defined(__CUDA_ARCH__)
+  asm("{ .reg .b32 l, h; mov.b64 {l, h}, %0; mad.lo.cc.s32 l, %1, %2, l; madc.hi.s32 h, %1, %2, h; mov.b64 %0, {l, h}; "
+      "}"
+      : "+l"(sum)
+      : "r"(a), "r"(b));
+  return sum;
+#else
+  return sum + std::int64_t{a} * b;
+#endif
+}
+
+/// Sums of up to five words, with one instruction for each.
+template <bool Subtracts, int Words>
+TEGULA_ANYWHERE void chain_words(WideInt<Words>& sum, const WideInt<Words>& other) {
+#if defined(__CUDA_ARCH__)
+  static_assert(Words <= 5);
+  auto a = sum.template resized<5>();
+  const auto b = other.template resized<5>();
+  // The second number is copied first, since it may share registers with the sum.
+#define TEGULA_CHAIN(op)                                                                                         \
+  asm("{ .reg .b32 t<5>; mov.b32 t1, %6; mov.b32 t2, %7; mov.b32 t3, %8; mov.b32 t4, %9; " op                    \
+      ".cc.u32 %0, %0, %5; " op "c.cc.u32 %1, %1, t1; " op "c.cc.u32 %2, %2, t2; " op "c.cc.u32 %3, %3, t3; " op \
+      "c.u32 %4, %4, t4; }"                                                                                      \
+      : "+r"(a.words[0]), "+r"(a.words[1]), "+r"(a.words[2]), "+r"(a.words[3]), "+r"(a.words[4])                 \
+      : "r"(b.words[0]), "r"(b.words[1]), "r"(b.words[2]), "r"(b.words[3]), "r"(b.words[4]))
+  if constexpr (Subtracts) TEGULA_CHAIN("sub");
+  if constexpr (!Subtracts) TEGULA_CHAIN("add");
+#undef TEGULA_CHAIN
+  sum = a.template resized<Words>();
+#else
+  sum.add(other, Subtracts);
+#endif
+}
+
+template <int Words>
+TEGULA_ANYWHERE void add_words(WideInt<Words>& sum, const WideInt<Words>& other) {
+  chain_words<false>(sum, other);
+}
+
+template <int Words>
+TEGULA_ANYWHERE void subtract_words(WideInt<Words>& sum, const WideInt<Words>& other) {
+  chain_words<true>(sum, other);
+}
+
+}  // namespace tegula::detail
