@@ -20,6 +20,11 @@ struct HostMemory {
     return value;
   }
 
+  template <class Word>
+  static Word load_once(const Word* address) {
+    return load(address);
+  }
+
   template <class T>
   static void store(T* address, const T& value) {
     std::memcpy(address, &value, sizeof(T));

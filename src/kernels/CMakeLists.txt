@@ -10,13 +10,13 @@ tegula_add_kernels(tegula SOURCES gemm/preparation/repack.cu gemm/finishing/last
 tegula_add_kernels(tegula SOURCES gemm/cdna/schedules.cu gemm/cdna/pyramids.cu TARGETS gfx942 gfx950)
 tegula_add_kernels(tegula SOURCES gemm/cdna/cdna4_schedules.cu TARGETS gfx950)
 tegula_add_kernels(tegula SOURCES probe/bank_timer.cu TARGETS sm80 gfx942 gfx950)
-tegula_add_kernels(tegula SOURCES exact/dense.cu exact/sparse.cu exact/stencil.cu exact/bricks.cu
-                                  exact/limb_kernels.cu
+tegula_add_kernels(tegula SOURCES exact/dense.cu exact/sparse.cu exact/scans.cu exact/limb_kernels.cu
+                                  exact/stencil/stencil.cu exact/stencil/bricks.cu
                    TARGETS sm80 gfx942 gfx950)
 tegula_add_kernels(tegula SOURCES ozaki/operands.cu ozaki/pyramid_planes.cu ozaki/results.cu complex/rewrite.cu
                    TARGETS sm80 gfx942 gfx950)
 tegula_add_kernels(tegula SOURCES ozaki/hopper_planes.cu TARGETS sm90)
-target_sources(tegula PRIVATE exact/rows.cpp complex/rows.cpp ozaki/block.cpp ozaki/rows.cpp)
+target_sources(tegula PRIVATE exact/rows.cpp complex/rows.cpp ozaki/block.cpp ozaki/costs.cpp ozaki/rows.cpp)
 target_sources(tegula PRIVATE gemm/preparation/preparation.cpp gemm/finishing/finishing.cpp gemm/hopper/rows.cpp
                               gemm/pyramid/rows.cpp gemm/slabs.cpp)
 add_subdirectory(metal)

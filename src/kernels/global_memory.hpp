@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "tegula/isa/opaque.hpp"
+#include "tegula/isa/streaming.hpp"
 #include "tegula/tile.hpp"
 
 namespace tegula::kernels {
@@ -15,6 +16,16 @@ struct GlobalMemory {
   template <class T>
   static TEGULA_DEVICE T load(const T* address, Site site = {}) {
     return isa::load_global(address, site);
+  }
+
+  template <class Word>
+  static TEGULA_DEVICE Word load_once(const Word* address, Site site = {}) {
+    return isa::load_once(address, site);
+  }
+
+  template <class Word>
+  static TEGULA_DEVICE void prefetch(const Word* address, Site site = {}) {
+    isa::prefetch(address, site);
   }
 
   template <class T>

@@ -41,6 +41,8 @@ Signature ExactProblem::signature() const {
   Signature signature;
   signature.add(dtype, terms.index(), rows(), std::bit_cast<std::uint64_t>(term_count()), results.is_limbs,
                 has_interleaved_rows());
+  if (const auto* dense = std::get_if<DenseTerms>(&terms)) signature.add(dense->length, dense->has_products);
+  if (const auto* sparse = std::get_if<SparseTerms>(&terms)) signature.add(sparse->x_length, sparse->x_step);
   if (const auto* stencil = std::get_if<StencilTerms>(&terms)) {
     for (const StencilTerms::Axis& axis : stencil->axes) signature.add(axis.extent, axis.width);
   }

@@ -61,6 +61,58 @@ TEST_P(ExactDense, TermsThatFillAWindowToItsTopDoNotOverflowIt) {
   }
 }
 
+TEST_P(ExactDense, ManyShortLinesOfFullDigitsDoNotOverflowABin) {
+  if (device() == Device::cpu()) GTEST_SKIP() << "the bins are a GPU's";
+  // Its digits are all ones at the largest shift. No two axes can be joined, so a line has one side's terms.
+  constexpr double full = 0x1.fffffffffffffp+15;
+  const std::int64_t side = device().is_gpu() ? 7 : 6;
+  const std::int64_t rows = device().is_gpu() ? 8 : 1;
+  Stored<double> same(std::vector(64, full), device());
+  const TensorView x(same.view().data, DType::float64, {rows, side, side, side, side, side, side, side},
+                     {0, 1, 1, 1, 1, 1, 1, 1}, device());
+  Stored<double> out(Extents{rows}, device());
+  SumOptions options{.axes = {{1, 2, 3, 4, 5, 6, 7}}};
+  for (const std::string& kernel : able(explain_sum(x, out.view(), options))) {
+    if (kernel.starts_with("exact_pieces")) options.kernel = kernel;
+  }
+  ASSERT_NE(options.kernel, "");
+  sum(x, out.view(), options);
+  EXPECT_THAT(out.fetched(), testing::Each(full * std::pow(side, 7)));
+}
+
+TEST_P(ExactDense, AMatrixMeetsAVectorOnEitherSideAndInEitherOrder) {
+  std::mt19937_64 random(16);
+  for (int form = 0; form < 8; ++form) {
+    const bool by_rows = form % 2 == 0;
+    const bool is_matrix_first = form / 2 % 2 == 0;
+    const std::int64_t m = form < 4 ? 3 : 70;
+    const std::int64_t k = form < 4 ? 4500 : 200;
+    const Data kind = form % 3 == 0 ? Data::near : form % 3 == 1 ? Data::normal : Data::ties;
+    const auto a = numbers<double>(m * k, kind, random);
+    const auto x = factors<double>(k, kind, random);
+    const bool is_reversed = form % 4 == 3 || form == 4;
+    Stored<double> stored(is_reversed ? std::vector(a.rbegin(), a.rend()) : a, by_rows ? Extents{m, k} : Extents{k, m},
+                          device());
+    const TensorView lines = is_reversed ? stored.reversed() : stored.view();
+    Stored<double> vector(x, device());
+    const TensorView matrix = by_rows == is_matrix_first ? lines : lines.transposed();
+    const auto [left, right] = is_matrix_first ? std::array<TensorView, 2>{matrix, vector.view()}
+                                               : std::array<TensorView, 2>{vector.view(), matrix};
+    std::vector<MpfrSum> wanted(m);
+    for (std::int64_t i = 0; i < m * k; ++i) wanted[by_rows ? i / k : i % m].add(a[i], x[by_rows ? i % k : i / m]);
+
+    for (const auto& kernel :
+         able(explain_matmul(left, right, Stored<double>(Extents{m}, device()).view(), {.method = Method::exact}))) {
+      if (!kernel.starts_with("exact_rows") && !kernel.starts_with("exact_parts") && kernel != "cpu_exact") continue;
+      Stored<double> out(Extents{m}, device());
+      matmul(left, right, out.view(), {.method = Method::exact, .kernel = kernel});
+      const auto got = out.fetched();
+      for (std::int64_t i = 0; i < m; ++i)
+        ASSERT_TRUE(same_bits(got[i], wanted[i].rounded<double>())) << i << " in form " << form << " by " << kernel;
+    }
+  }
+}
+
 TEST_P(ExactDense, KnownFaultsOfOtherLibrariesAreNotOurs) {
   constexpr double most = std::numeric_limits<double>::max();
   check_sum_and_dot<double>({-1}, {1});

@@ -18,6 +18,7 @@ struct Grid {
   std::vector<T> weights{};
   bool wraps = false;
   bool turns = false;  ///< transposing all three arrays gives the same, by other strides
+  bool flips = false;  ///< and so does reversing them
 
   [[nodiscard]] Extents shape() const { return Extents{std::span(extents).last(rank)}; }
   [[nodiscard]] Extents window() const { return Extents{std::span(widths).last(rank)}; }
@@ -51,7 +52,10 @@ class ExactStencil : public OnExactDevice {
  protected:
   template <class T>
   static void check(const Grid<T>& grid) {
-    const auto view = [&](Stored<T>& stored) { return grid.turns ? stored.view().transposed() : stored.view(); };
+    const auto view = [&](Stored<T>& stored) {
+      const MutableTensorView plain = grid.flips ? stored.reversed() : stored.view();
+      return grid.turns ? plain.transposed() : plain;
+    };
     Stored<T> points(grid.points, grid.shape(), device());
     Stored<T> weights(grid.weights, grid.window(), device());
     Stored<T> unused(grid.shape(), device());
@@ -81,6 +85,7 @@ TEST_P(ExactStencil, RoundsEachPointAsMpfrDoes) {
     grid.fill(kind, random);
     grid.wraps = random() % 2 == 0;
     grid.turns = random() % 2 == 0;
+    grid.flips = random() % 2 == 0;
     check(grid);
   });
 }
@@ -115,7 +120,15 @@ TEST_P(ExactStencil, TakesTheLargestSumsAndNumbersAtTheEndOfItsReach) {
   const auto check_type = []<class T>(T full) {
     Grid<T> grid{3, {5, 5, 5}, {5, 5, 5}, std::vector(125, full), std::vector(125, -full)};
     check(grid);
-    for (int below = 27; below < 33; ++below) {
+    // The weights' last digit narrows as they grow in number, and their other digits are at most half of the radix.
+    for (const int taps : {28, 29, 51, 52, 85, 86, 125}) {
+      const auto halves = static_cast<T>(2 - std::ldexp(1.0, -26) - std::ldexp(1.0, -29));
+      grid.weights.assign(taps, taps % 2 == 0 ? full : halves);
+      grid.weights.resize(125);
+      grid.wraps = true;
+      check(grid);
+    }
+    for (int below = 27; below < 38; ++below) {
       const T small = std::ldexp(full, -below);
       check(Grid<T>{1, {1, 1, 4}, {1, 1, 3}, {full, small, full, small}, {1, full, -1}});
       check(Grid<T>{1, {1, 1, 4}, {1, 1, 3}, {1, 1, 1, 1}, {full, small, -full}});
@@ -123,6 +136,52 @@ TEST_P(ExactStencil, TakesTheLargestSumsAndNumbersAtTheEndOfItsReach) {
   };
   check_type(std::nextafter(2.0, 0.0));
   check_type(std::nextafter(2.0F, 0.0F));
+}
+
+TEST_P(ExactStencil, RoundsTiesAndWhatIsJustBesideThem) {
+  std::mt19937_64 random(17);
+  const auto check_type = [&]<class T>(T /*type*/, int scale) {
+    // Sums of a few powers of two often end in exactly half of a last place, or in that and one far lower bit.
+    constexpr int digits = std::numeric_limits<T>::digits;
+    const auto few_bits = [&](int reach) {
+      const T last = std::ldexp(static_cast<T>(random() % 3), 1 - digits + static_cast<int>(random() % 2));
+      return std::ldexp(random() % 2 == 0 ? 1 + last : -1 - last,
+                        -static_cast<int>(random() % 4 == 0 ? random() % reach : 0));
+    };
+    Grid<T> grid{
+        1, {1, 1, 600}, {1, 1, 3}, {}, {1, few_bits(2), std::ldexp(few_bits(1), -static_cast<int>(random() % 30))}};
+    if (random() % 2 == 0) grid.weights[2] = 0;
+    for (int i = 0; i < 600; ++i) grid.points.push_back(std::ldexp(few_bits(27), scale / 2));
+    for (T& weight : grid.weights) weight = std::ldexp(weight, scale - scale / 2);
+    check(grid);
+  };
+  // On both sides of where results stop being normal.
+  for (const int scale : {0, 0, 0, 0, -1030, -1022, -1003, -1002, -1001, 1014, 1015, 1016, 1023})
+    check_type(double{}, scale);
+  for (const int scale : {0, 0, 0, -130, -126, -104, -103, -102, 120, 121, 122, 127}) check_type(float{}, scale);
+}
+
+TEST_P(ExactStencil, ABlockTakesSeveralBricksInTurn) {
+  std::mt19937_64 random(18);
+  const std::int64_t planes = device().is_gpu() ? 70001 : 2060;
+  Grid<double> grid{.rank = 3, .extents = {planes, 2, 2}, .widths = {3, 1, 1}, .wraps = true};
+  grid.points = numbers<double>(4 * planes, Data::normal, random);
+  grid.weights = numbers<double>(3, Data::normal, random);
+  for (std::int64_t i = 0; i < 4 * planes; ++i)
+    grid.points[i] = std::ldexp(grid.points[i], static_cast<int>(i / 20 % 9));
+  grid.points[50] = 0x1p-90;
+  check(grid);
+
+  // Likewise for a single line, which is long enough only on the simulator's few processors.
+  if (device() != Device::sim(Target::sm80)) return;
+  Grid<float> line{.rank = 1, .extents = {1, 1, 525001}, .widths = {1, 1, 1}, .flips = true};
+  line.points = numbers<float>(line.extents[2], Data::normal, random);
+  line.weights = {0.3F};
+  Stored<float> out(line.shape(), device());
+  stencil(Stored<float>(line.points, device()).reversed(), Stored<float>(line.weights, device()).view(), out.reversed(),
+          {.kernel = "exact_bricks"});
+  for (float& point : line.points) point *= line.weights[0];
+  EXPECT_TRUE(out.fetched() == line.points);
 }
 
 TEST_P(ExactStencil, GivesAZeroTheSignOfItsTerms) {

@@ -159,6 +159,14 @@ class Stored {
 
   MutableTensorView view() { return tensor_.view(); }
 
+  /// Backwards along every axis.
+  MutableTensorView reversed() {
+    MutableTensorView all = view();
+    all.data = static_cast<T*>(all.data) + (element_count(all.shape) - 1);
+    for (std::size_t axis = 0; axis < all.rank(); ++axis) all.strides[axis] = -all.strides[axis];
+    return all;
+  }
+
   [[nodiscard]] std::vector<T> fetched() const {
     std::vector<T> values(element_count(tensor_.view().shape));
     copy(tensor_.view(), {values.data(), dtype_of<T>, tensor_.view().shape});
@@ -168,6 +176,16 @@ class Stored {
  private:
   Tensor tensor_;
 };
+
+/// The kernels that did not refuse.
+inline std::vector<std::string> able(const Explanation& explanation) {
+  std::vector<std::string> kernels;
+  for (const auto& [kernel, reason] : explanation.candidates) {
+    if (reason.starts_with("estimated")) kernels.push_back(kernel);
+  }
+  EXPECT_FALSE(kernels.empty());
+  return kernels;
+}
 
 class OnExactDevice : public OnDevice {
  protected:
@@ -182,16 +200,6 @@ class OnExactDevice : public OnDevice {
         test(float{}, static_cast<Data>(kind), random);
       }
     }
-  }
-
-  /// Those that did not refuse.
-  static std::vector<std::string> able(const Explanation& explanation) {
-    std::vector<std::string> kernels;
-    for (const auto& [kernel, reason] : explanation.candidates) {
-      if (reason.starts_with("estimated")) kernels.push_back(kernel);
-    }
-    EXPECT_FALSE(kernels.empty());
-    return kernels;
   }
 };
 

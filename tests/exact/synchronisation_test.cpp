@@ -27,12 +27,12 @@ class ExactSynchronisations : public OnExactDevice {
       stencil(random_array({points}, Data::normal).view(), random_array({3}, Data::normal).view(),
               Stored<double>(Extents{points}, device()).view(), {.kernel = kernel(name)});
     };
-    const auto long_row = [=] {
-      constexpr int count = 70000;
+    const auto sparse_row = [=](const std::string& name, int count) {
       Stored<int> starts({0, count}, Extents{2}, device());
       Stored<int> columns(std::vector(count, 0), device());
       spmv({1, 1, starts.view(), columns.view(), random_array({count}, Data::normal).view()},
-           random_array({1}, Data::normal).view(), Stored<double>(Extents{1}, device()).view());
+           random_array({1}, Data::normal).view(), Stored<double>(Extents{1}, device()).view(),
+           {.kernel = kernel(name)});
     };
     const auto add_in_pieces = [=] {
       Accumulator({}, DType::float64, device()).add(random_array({300}, Data::spread).view());
@@ -46,7 +46,8 @@ class ExactSynchronisations : public OnExactDevice {
             [=] { correlate("exact_rows", 300); },
             [=] { correlate("exact_bricks", 300); },
             add_in_pieces,
-            long_row,
+            [=] { sparse_row("exact_scans", 1200); },
+            [=] { sparse_row("exact_rows", 70000); },
             by_residues};
   }
 };

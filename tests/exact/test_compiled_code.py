@@ -13,7 +13,7 @@ from amd_hazards import disassembly
 from project import ROOT
 
 BUILD = Path(os.environ.get("TEGULA_PROGRAM", ROOT / "build/dev/bin/tegula")).parents[1]
-FILES = [path.stem for folder in ("exact", "ozaki") for path in (ROOT / "src/kernels" / folder).glob("*.cu")]
+FILES = [path.stem for folder in ("exact", "ozaki") for path in (ROOT / "src/kernels" / folder).rglob("*.cu")]
 NVIDIA_FP64 = re.compile(r"\b(DADD|DMUL|DFMA|DSETP|DMNMX|DMMA)\b|\.F64\b|64H\b")
 AMD_FP64 = re.compile(r"\bv_\w+_f64")
 

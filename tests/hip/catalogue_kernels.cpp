@@ -63,9 +63,9 @@ void add_exact_kernels(std::set<const Kernel*>& found) {
   for (const DType dtype : {DType::float32, DType::float64}) {
     for (const RowKernels& some : {dense_kernels<target>(dtype, false), dense_kernels<target>(dtype, true),
                                    sparse_kernels<target>(dtype), stencil_kernels<target>(dtype)})
-      found.insert({some.rounds, some.adds_pieces});
+      found.insert({some.rounds, some.adds_pieces, some.sums_parts});
     const auto [rounds, carries, clears] = limb_kernels<target>(dtype);
-    found.insert({rounds, carries, clears, &brick_kernel<target>(dtype)});
+    found.insert({rounds, carries, clears, &scan_kernel<target>(dtype), &brick_kernel<target>(dtype)});
   }
   found.erase(nullptr);
 }

@@ -18,6 +18,14 @@ namespace detail {
 
 __extension__ using Uint128 = unsigned __int128;
 
+TEGULA_ANYWHERE int leading_zeros(std::uint32_t word) {
+#if defined(__CUDA_ARCH__) && !defined(__clang__)
+  return __clz(word);
+#else
+  return __builtin_clz(word);
+#endif
+}
+
 template <class T>
 struct Ieee {
   static_assert(std::is_same_v<T, float> || std::is_same_v<T, double>, "Kulisch: it takes float and double");
@@ -129,18 +137,20 @@ struct WideInt {
   /// The bits of the T that is nearest to this·2^`unit`. It must not be zero.
   template <class T>
   [[nodiscard]] TEGULA_ANYWHERE typename Ieee<T>::Bits nearest(int unit) const {
-    const WideInt size = negated_if(sign() != 0);
+    WideInt size = negated_if(sign() != 0);
+    int place = Count - 1;
+    if constexpr (Count <= 16) {
+      for (; size.words[Count - 1] == 0; --place) size.move_up();
+    } else {
+      while (size.words[place] == 0) --place;
+      size.shift_left(32 * (Count - 1 - place));
+    }
     // The highest word that is not zero, the two below it, and whether there is more.
     WideInt<3> top;
-    std::uint32_t below = 0;
     std::uint32_t more = 0;
-    int place = 0;
     for (int i = 0; i < Count; ++i) {
-      if (i >= 3) below |= size.words[i - 3];
-      if (size.words[i] == 0) continue;
-      top = {{i >= 2 ? size.words[i - 2] : 0, i >= 1 ? size.words[i - 1] : 0, size.words[i]}};
-      more = below;
-      place = i;
+      if (i + 3 >= Count) top.words[(i + 3 - Count) % 3] = size.words[i];
+      if (i + 3 < Count) more |= size.words[i];
     }
     const int zeros = leading_zeros(top.words[2]);
     top.nudge_left(zeros);
@@ -150,19 +160,15 @@ struct WideInt {
   }
 
  private:
+  TEGULA_ANYWHERE void move_up() {
+    for (int i = Count - 1; i >= 0; --i) words[i] = i > 0 ? words[i - 1] : 0;
+  }
+
   /// Both are read first, or clang would choose between their addresses.
   static TEGULA_ANYWHERE std::uint32_t pick(bool first, std::uint32_t a, std::uint32_t b) { return first ? a : b; }
 
   static TEGULA_ANYWHERE std::uint64_t pair(std::uint32_t high, std::uint32_t low) {
     return std::uint64_t{high} << 32U | low;
-  }
-
-  static TEGULA_ANYWHERE int leading_zeros(std::uint32_t word) {
-#if defined(__CUDA_ARCH__) && !defined(__clang__)
-    return __clz(word);
-#else
-    return __builtin_clz(word);
-#endif
   }
 };
 
@@ -194,6 +200,7 @@ template <class T, int Factors>
 struct Term {
   using Number = T;
   using Bits = typename Ieee<T>::Bits;
+  static constexpr int factor_count = Factors;
   static constexpr int bits = Factors * Ieee<T>::precision;
   static constexpr int words = (bits + 31) / 32;
   using Significand = std::conditional_t<(bits > 64), Uint128, std::uint64_t>;

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/exact/limbs.hpp"
+#include "kernels/exact/arithmetic/limbs.hpp"
 
 namespace tegula::cpu {
 

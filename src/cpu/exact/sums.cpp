@@ -18,7 +18,7 @@ using plan::ExactProblem;
 /// From here on a row goes into bins.
 constexpr std::int64_t long_row = 1024;
 /// Rows are cut into such pieces for the threads.
-constexpr std::int64_t piece = exact::window_terms;
+constexpr std::int64_t piece = exact::short_sum_terms;
 
 template <class T>
 void store(const plan::ExactResults& results, std::int64_t out, typename exact::Ieee<T>::Bits bits) {
@@ -93,9 +93,10 @@ class Summer {
   }
 
   bool try_rounding(Window& window, const Row& row) const {
-    window.mark(row.marks);
+    auto sum = window.sum();
+    sum.mark(row.marks);
     typename Summand::Bits bits = 0;
-    if (!window.round_into(bits, problem_->results, row.out, row.bias)) return false;
+    if (!sum.round_into(bits, problem_->results, row.out, row.bias)) return false;
     store<T>(problem_->results, row.out, bits);
     return true;
   }
@@ -157,7 +158,7 @@ class Summer {
   template <class Read>
   static void add_run(LimbSum<T>& sum, int count, const Read& read, Bins<Summand>& bins) {
     int first = 0;
-    if constexpr (sizeof(Summand) == sizeof(T)) {
+    if constexpr (Summand::factor_count == 1) {
       constexpr int size = BlockAdder<T>::size;
       BlockAdder<T> blocks;
       while (read.terms.x_step == 1 && count - first >= size) {

@@ -1,6 +1,6 @@
 // The small launches before and after the sums of pieces. A warp takes a row.
 
-#include "kernels/exact/shared_sum.hpp"
+#include "kernels/exact/device/shared_sum.hpp"
 
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {

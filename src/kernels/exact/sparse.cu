@@ -1,4 +1,4 @@
-#include "kernels/exact/row_kernels.hpp"
+#include "kernels/exact/device/row_kernels.hpp"
 
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {

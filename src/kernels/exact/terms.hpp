@@ -1,14 +1,15 @@
 // How each kind of problem finds a row and its terms. The CPU shares this: all is read through `Memory::load`.
 //
 // A reader's `row(index)` has `count` terms. `each_run(row, first, end, visit)` covers some of them by calls of
-// `visit(count, term)`, where `term(i)` reads one. A run has at most `window_terms`.
+// `visit(count, term)`, where `term(i)` reads one. A run has at most `short_sum_terms`.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
-#include "kernels/exact/window.hpp"
+#include "kernels/exact/arithmetic/window.hpp"
 #include "plan/exact_problem.hpp"
 
 namespace tegula::exact {
@@ -34,8 +35,15 @@ TEGULA_ANYWHERE const T* stepped(const T* first, Count count, std::int64_t step)
   return reinterpret_cast<const T*>(reinterpret_cast<const std::byte*>(first) + count * bytes);
 }
 
+/// So many bytes on. In a row of these the compiler would find multiples of the step, at twice the cost.
+template <class Memory, class T>
+TEGULA_ANYWHERE T* next(T* at, std::int64_t bytes) {
+  using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+  return Memory::opaque(reinterpret_cast<T*>(reinterpret_cast<Byte*>(at) + bytes));
+}
+
 TEGULA_ANYWHERE int run_length(std::int64_t left) {
-  return left < window_terms ? static_cast<int>(left) : window_terms;
+  return left < short_sum_terms ? static_cast<int>(left) : short_sum_terms;
 }
 
 template <class T, int Factors, class Memory>
@@ -60,6 +68,19 @@ struct DenseReader {
       } else {
         return {{Memory::load(stepped<Memory>(x, i, terms.x_step)), Memory::load(stepped<Memory>(y, i, terms.y_step))}};
       }
+    }
+
+    /// Terms that are so far `apart`, for less than each would cost.
+    template <std::size_t Count>
+    TEGULA_ANYWHERE void fill(std::array<Summand, Count>& chunk, unsigned first, int apart) const {
+      each_index<Factors>([&](int side) {
+        const std::int64_t step = side == 0 ? terms.x_step : terms.y_step;
+        const Bits* at = stepped<Memory>(side == 0 ? x : y, first, step);
+        each_index<Count>([&](int i) {
+          if (i > 0) at = next<Memory>(at, step * apart * std::int64_t{sizeof(Bits)});
+          chunk[i].factors[side] = Memory::load(at);
+        });
+      });
     }
   };
 
@@ -110,15 +131,18 @@ struct SparseReader {
 
   template <class Visitor>
   TEGULA_ANYWHERE void each_run(const Row& row, std::int64_t first, std::int64_t end, const Visitor& visit) const {
-    for (; first < end; first += window_terms) {
-      const std::int32_t* columns = words_of(terms.columns, terms.has_wide_columns, row.start + first);
+    // AMD has no scalar registers left for what follows from these.
+    const int is_wide = Memory::opaque(terms.has_wide_columns);
+    const auto x_length = static_cast<std::uint64_t>(Memory::opaque(terms.x_length));
+    for (; first < end; first += short_sum_terms) {
+      const std::int32_t* columns = words_of(terms.columns, is_wide, row.start + first);
       const Bits* values = static_cast<const Bits*>(terms.values) + (row.start + first);
       visit(run_length(end - first), [&](unsigned i) -> Summand {
-        const std::int64_t column = index_in(columns + (i << terms.has_wide_columns), terms.has_wide_columns);
-        const bool is_inside = static_cast<std::uint64_t>(column) < static_cast<std::uint64_t>(terms.x_length);
+        const std::int64_t column = index_in(columns + (i << is_wide), is_wide);
+        const bool is_inside = static_cast<std::uint64_t>(column) < x_length;
         const Bits x =
             Memory::load(stepped<Memory>(static_cast<const Bits*>(terms.x), is_inside ? column : 0, terms.x_step));
-        return {{Memory::load(values + i), x | (is_inside ? 0 : Ieee<T>::nan)}};
+        return {{Memory::load_once(values + i), x | (is_inside ? 0 : Ieee<T>::nan)}};
       });
     }
   }
@@ -130,8 +154,8 @@ struct SparseReader {
 
   /// With no branch: a narrow index is read twice, and the second gives its sign.
   static TEGULA_ANYWHERE std::int64_t index_in(const std::int32_t* words, int is_wide) {
-    const std::int64_t high = Memory::load(words + is_wide) >> (31 - 31 * is_wide);
-    return high << 32 | static_cast<std::uint32_t>(Memory::load(words));
+    const std::int64_t high = Memory::load_once(words + is_wide) >> (31 - 31 * is_wide);
+    return high << 32 | static_cast<std::uint32_t>(Memory::load_once(words));
   }
 };
 
@@ -232,15 +256,19 @@ struct StencilReader {
 };
 
 /// Calls `add(terms)` with arrays of terms, until this member of a team has had its share of a run. The last is filled
-/// up with −0. Every load of an array comes before its first use.
-template <class Read, class Add>
+/// up with −0. An array has so many `Numbers`, and every load of them comes before the first use.
+template <int Numbers = 8, class Read, class Add>
 TEGULA_ANYWHERE void each_chunk(int count, const Read& read, int member, int team, const Add& add) {
   using Summand = decltype(read(0));
-  constexpr int size = 8 * sizeof(typename Summand::Bits) / sizeof(Summand);
+  constexpr int size = Numbers / Summand::factor_count;
   for (int first = member; first < count; first += size * team) {
     std::array<Summand, size> chunk;
     if (first + (size - 1) * team < count) {
-      each_index<size>([&](int i) { chunk[i] = read(first + i * team); });
+      if constexpr (requires { read.fill(chunk, first, team); }) {
+        read.fill(chunk, first, team);
+      } else {
+        each_index<size>([&](int i) { chunk[i] = read(first + i * team); });
+      }
     } else {
       each_index<size>([&](int i) { chunk[i] = read(first + i * team < count ? first + i * team : first); });
       each_index<size>([&](int i) {

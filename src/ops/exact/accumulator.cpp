@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/exact/limbs.hpp"
+#include "kernels/exact/arithmetic/limbs.hpp"
 #include "ops/exact/call.hpp"
 #include "ops/staging.hpp"
 #include "ops/views.hpp"

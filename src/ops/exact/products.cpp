@@ -40,7 +40,7 @@ plan::Catalogue<MatmulProblem> exact_product_candidates() {
         return too_many_axes(count);
       return row.refusal(as_sums(product), device);
     };
-    if (row.name.starts_with("exact_bricks")) continue;
+    if (row.name.starts_with("exact_bricks") || row.name.starts_with("exact_scans")) continue;
     all.push_back(
         {row.name, row.target, refusal,
          [row](const MatmulProblem& product, const DeviceInfo& device) {

@@ -1,52 +1,13 @@
-// A sum of the whole range in shared memory, and what the exact kernels do with limbs.
+// A warp's sum of the whole range in shared memory, and what the exact kernels do with limbs.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/exact/launches.hpp"
+#include "kernels/exact/device/warps.hpp"
 #include "kernels/exact/terms.hpp"
-#include "kernels/global_memory.hpp"
-#include "tegula/tile.hpp"
 
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
-
-struct ExactBlock : Warps<exact_threads / warp_lanes> {
-  /// A group's barrier is chosen at run time, so a block that used one would reserve all sixteen.
-  static TEGULA_DEVICE void sync(Site site = {}) { tegula::sync_block(site); }
-};
-
-/// Gives every lane `join` of all the lanes' values.
-template <class T, class Join>
-TEGULA_DEVICE T over_warp(T value, const Join& join, Site site = {}) {
-  TEGULA_UNROLL
-  for (unsigned bit = 1; bit < Warp::threads; bit *= 2) value = join(value, isa::shuffle_xor(value, bit, site));
-  return value;
-}
-
-TEGULA_DEVICE int least_over_warp(int value, Site site = {}) {
-  return over_warp(value, [](int a, int b) { return exact::lesser(a, b); }, site);
-}
-
-/// The whole warp calls `visit(number)` for each number that some lane has `left`. A lane with none gives
-/// `Warp::threads`.
-template <class Visitor>
-TEGULA_DEVICE void each_lane_left(int left, const Visitor& visit) {
-  TEGULA_ROLLED
-  for (int next = 0; (next = static_cast<int>(uniform(least_over_warp(left)))) < Warp::threads;
-       left = left == next ? Warp::threads : left)
-    visit(next);
-}
-
-/// This lane, for code that seldom runs. AMD's compiler would work out every test of it before the loops around, and
-/// run out of scalar registers.
-TEGULA_DEVICE int lane_afresh(Site site = {}) { return static_cast<int>(isa::shuffle_xor(Warp::thread(), 0, site)); }
-
-/// This warp's place among all of the grid's, and how many those are.
-TEGULA_DEVICE std::int64_t grid_warp() {
-  return std::int64_t{block_index().x} * ExactBlock::warps + ExactBlock::warp();
-}
-TEGULA_DEVICE std::int64_t grid_warps() { return std::int64_t{grid_size().x} * ExactBlock::warps; }
 
 /// A warp finds where the limbs that are not zero begin and end.
 template <class T, class Limb>
@@ -59,7 +20,7 @@ TEGULA_DEVICE exact::Span span_of_limbs(const Limb& limb, int lane) {
     first = i < first ? i : first;
     end = i + 1;
   }
-  end = -least_over_warp(-end);
+  end = most_over_warp(end);
   return {least_over_warp(first < end ? first : end), end};
 }
 
@@ -88,28 +49,27 @@ class SharedSum {
 
   constexpr explicit SharedSum(isa::SharedAddress address) : address_(address) {}
 
-  /// The threads of `Group` sum some of a row's terms in it, and each gets the marks of its warp's.
-  template <class Group, class Reader>
-  [[nodiscard]] TEGULA_DEVICE unsigned sum(const Reader& reader, const typename Reader::Row& row, std::int64_t first,
-                                           std::int64_t end) const {
-    Group::sync();
-    for (int at = 4 * Group::thread(); at < bytes; at += 4 * Group::threads) isa::store_shared(address_ + at, 0U, {});
-    Group::sync();
+  /// A warp sums a row in it, and gets the marks.
+  template <class Reader>
+  [[nodiscard]] TEGULA_DEVICE unsigned sum(const Reader& reader, const typename Reader::Row& row) const {
+    Warp::sync();
+    for (int at = 4 * Warp::thread(); at < bytes; at += 4 * Warp::threads) isa::store_shared(address_ + at, 0U, {});
+    Warp::sync();
 
     const auto sink = [this](const auto& magnitude, bool is_negative, int exponent) {
       this->add(magnitude, is_negative, exponent);
     };
     exact::Window<typename Reader::Summand, GlobalMemory> window;
     TEGULA_ROLLED
-    for (; first < end; first += exact::window_terms) {
-      reader.each_run(row, first, first + exact::run_length(end - first), [&](int count, const auto& read) {
-        exact::each_chunk(count, read, Group::thread(), Group::threads,
+    for (std::int64_t first = 0; first < row.count; first += exact::short_sum_terms) {
+      reader.each_run(row, first, first + exact::run_length(row.count - first), [&](int count, const auto& read) {
+        exact::each_chunk(count, read, Warp::thread(), Warp::threads,
                           [&](const auto& terms) { window.add_exactly(terms, sink); });
       });
       window.flush(sink);
     }
-    Group::sync();
-    return over_warp(window.marks() | row.marks, [](unsigned a, unsigned b) { return a | b; });
+    Warp::sync();
+    return union_over_warp(window.marks() | row.marks);
   }
 
   [[nodiscard]] TEGULA_DEVICE std::int64_t limb(int i) const {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/exact/columns.hpp"
+#include "kernels/exact/arithmetic/columns.hpp"
 #include "plan/exact_problem.hpp"
 #include "tegula/core/integers.hpp"
 #include "tegula/formats/kulisch.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "kernels/exact/shared_sum.hpp"
+#include "kernels/exact/device/warps.hpp"
+#include "kernels/exact/terms.hpp"
 
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
