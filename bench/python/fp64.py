@@ -1,7 +1,7 @@
 """Times Ozaki's and exact products against cuBLAS's own arithmetic: python bench/python/fp64.py [PART OF A CASE'S NAME]
 
 Errors are against exact dot products of a grid of 256 rows and columns, which share no code with the residues. Exit
-status: 0; 1 for a wrong result or a void run; 2 for bad input.
+status: 0; 1 for a wrong result, a void run or a drop-in that does not help; 2 for bad input.
 """
 
 import os
@@ -67,7 +67,7 @@ def cases() -> Iterator[Case]:
     for make in (normal, integers, orthogonal):
         yield Case(f"exact, {make.__name__}, 8192", partial(make, 8192), {"method": "exact"})
     native = partial(tegula.matmul, method="native")
-    for side in (3072, 4096, 8192):
+    for side in (3072, 3840, 4096, 8192):
         yield Case(f"auto against our native, graded, {side}", partial(graded, side), {}, native)
     for shape in ((2048, 2048, 2048), (3072, 3072, 3072), (4096, 4096, 512), (4096, 512, 4096), (16384, 16384, 1024)):
         yield Case(f"auto against our native, {'x'.join(map(str, shape))}", partial(normal, *shape), {}, native)
@@ -89,13 +89,20 @@ def judge(case: Case, a: torch.Tensor, b: torch.Tensor) -> tuple[bool, str]:
     return bool((mine <= bound).all()), errors
 
 
-def time_the_drop_in() -> None:
+def time_the_drop_in() -> bool:
+    """Whether it has taken the calls, and made them faster."""
     library = Path(tegula.__file__).with_name("lib") / "libtegula_blas.so"
-    without, under = (
-        float(subprocess.check_output([sys.executable, "-c", UNCHANGED_PROGRAM], env=os.environ | more))
-        for more in ({}, {"LD_PRELOAD": str(library)})
-    )
-    print(f"the drop-in, under PyTorch at 8192: {1e6 * under:.0f} us, and {1e6 * without:.0f} us without it")
+    runs = [
+        subprocess.run(
+            [sys.executable, "-c", UNCHANGED_PROGRAM], env=os.environ | more, capture_output=True, text=True, check=True
+        )
+        for more in ({}, {"LD_PRELOAD": str(library), "TEGULA_LOG": "1"})
+    ]
+    without, under = (float(run.stdout) for run in runs)
+    taken = runs[1].stderr.count("ozaki")
+    times = f"{1e6 * under:.0f} us, and {1e6 * without:.0f} us without it"
+    print(f"the drop-in, under PyTorch at 8192: {times}; {taken} calls taken")
+    return taken > 0 and under < without
 
 
 def main() -> int:
@@ -116,7 +123,7 @@ def main() -> int:
         ours, peer = partial(tegula.matmul, a, b, **case.options), partial(case.peer, a, b)
         status |= not (is_right and report(case.name, sample_of(ours), sample_of(peer)))
     if wanted in "the drop-in":
-        time_the_drop_in()
+        status |= not time_the_drop_in()
     return status
 
 

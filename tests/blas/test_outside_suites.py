@@ -68,5 +68,6 @@ def test_hpl_passes_on_two_ranks(method, tmp_path):
     # The first update of the trailing matrix is as deep as a panel is wide.
     assert any(re.search(r"cblas_dgemm 220x\d+x80: taken", line) for line in log)
     assert all(is_its_kernel(kernel, method) for kernel in taken(log))
-    assert "cpu_ozaki" in taken(log)
+    # At that depth, exact dot products are faster than residues.
+    assert {"ozaki": "cpu_ozaki", "exact": "cpu_exact"}[method] in taken(log)
     assert not any("passed on" in line for line in log)

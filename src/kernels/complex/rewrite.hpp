@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/exact/columns.hpp"
+#include "kernels/exact/arithmetic/columns.hpp"
 #include "kernels/for_targets.hpp"
 #include "kernels/patch.hpp"
 #include "tegula/core/dtype.hpp"

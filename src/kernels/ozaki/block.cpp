@@ -7,7 +7,6 @@
 #include "kernels/ozaki/policy.hpp"
 #include "kernels/ozaki/stages/convert.hpp"
 #include "kernels/ozaki/stages/planes.hpp"
-#include "model/sheet.hpp"
 #include "plan/exact_problem.hpp"
 
 namespace tegula::kernels {
@@ -15,10 +14,6 @@ namespace {
 
 using plan::MatmulProblem;
 
-/// The first guard takes so much of k. That proves normal data, and half as much does not.
-constexpr int guard_slice = 256;
-/// Under `auto`, what is done before a product goes native may take this share of that product's time.
-constexpr double most_in_vain = 0.09;
 /// The judge sees at least so many words of bounds, of four elements each, if there are that many.
 constexpr std::int64_t judged_words = 1 << 17;
 constexpr std::int64_t record_bytes = round_up<std::int64_t>(sizeof(ozaki::Record), 256);
@@ -34,8 +29,6 @@ std::int64_t copied_bytes(const plan::Matrix<const void>& operand) {
   if (is_complex(operand.dtype) || alignment_of(lines) >= 16) return 0;
   return round_up(lines.rows * round_up<std::int64_t>(lines.cols * size_of(lines.dtype), 128), 256);
 }
-
-bool is_host(const DeviceInfo& device) { return device.target == Target::host; }
 
 }  // namespace
 
@@ -70,16 +63,6 @@ ozaki::Work ozaki_work(const MatmulProblem& problem) {
   for (Batch::Axis& axis : work.batch.axes)
     axis.stride = {parts * axis.stride.a, parts * axis.stride.b, parts * axis.stride.out, parts * axis.stride.bias};
   return work;
-}
-
-/// The constants are counted from the code, and not yet fitted to times.
-double seconds_by_dots(const MatmulProblem& problem, const DeviceInfo& device) {
-  const double terms_a_second = device.processors * (is_host(device) ? 1e8 : 1.2e9);
-  const double parts = parts_of(problem);
-  // Clearing and rounding an accumulator take as long as some terms.
-  const double terms = static_cast<double>(problem.k()) * parts + (is_host(device) ? 50 : 1000);
-  return static_cast<double>(problem.batch.size()) * static_cast<double>(problem.m()) *
-         static_cast<double>(problem.n()) * parts * terms / terms_a_second;
 }
 
 OzakiBlock::OzakiBlock(const OzakiRoute& route, const MatmulProblem& problem, std::int64_t longest_run)
@@ -120,47 +103,6 @@ std::int64_t OzakiBlock::bytes() const {
                   is_exact() ? 0 : record_bytes + copied_bytes(problem_.a) + copied_bytes(problem_.b));
 }
 
-/// The constants are counted from the code, and not yet fitted to times.
-OzakiBlock::Costs OzakiBlock::costs(InnerChooser chooser, runtime::Backend& backend) const {
-  const DeviceInfo& device = backend.info();
-  const double bytes_a_second = is_host(device) ? device.processors * 5e9 : 0.85 * model::sheet_of(device).dram_rate;
-  const double instructions_a_second = device.processors * (is_host(device) ? 1.4e9 : 1.5e11);
-  const auto pass = [&](double count, double bytes, double instructions) {
-    return count * parts_ * std::max(bytes / bytes_a_second, instructions / instructions_a_second);
-  };
-  const auto size = static_cast<double>(size_of(part_of(problem_.out.dtype)));
-  const int words = ozaki::sum_words(static_cast<int>(size), is_exact());
-  const auto k = static_cast<double>(round_up(problem_.k(), Patch::length));
-  const double operands = static_cast<double>(m_ + n_) * k;
-  const auto results = static_cast<double>(m_ * n_);
-
-  const int planes = policy_.usual * parts_;
-  const MatmulProblem plain{.a = {nullptr, route_->planes, m_, run_, run_, 1},
-                            .b = {nullptr, route_->planes, run_, n_, 1, run_},
-                            .out = {nullptr, DType::bfloat16, m_, n_, n_, 1},
-                            .batch = {.axes = {{{planes, {m_ * run_, n_ * run_, m_ * n_}}}}, .rank = 1}};
-  const double run = InnerProduct(chooser, plain, backend, route_->twin).seconds() / planes;
-  const double share = static_cast<double>(run_) / k;
-  constexpr double launch = 3e-6;
-  const double rounding = (is_exact() ? 2 : 1) * (ozaki_work(problem_).results.is_plain ? 80 : 500);
-  return {.measure = 4 * launch + pass(operands, size, 35),
-          .guard = 4 * launch + run + pass(operands * share, size + 1, 20),
-          .modulus = parts_ * digits_ * run / share + pass(operands, digits_, digits_ > 1 ? 30 : 4 + words / 2.0) +
-                     pass(results, 1, 2.0 * words + 3),
-          .rest = 5 * launch + pass(operands, size, 25) + pass(results, size + 1, 60 + rounding)};
-}
-
-double OzakiBlock::seconds_of_first_guard(const Costs& costs) const {
-  return is_exact() ? 0 : 1.2e-5 + costs.guard * std::min(2.0 * guard_slice / static_cast<double>(run_), 1.0);
-}
-
-double OzakiBlock::seconds(InnerChooser chooser, runtime::Backend& backend) const {
-  const Costs all = costs(chooser, backend);
-  const double before = all.measure + seconds_of_first_guard(all);
-  const double whole = before + policy_.usual * all.modulus + all.rest;
-  return problem_.method == Method::automatic ? std::max(whole, before / most_in_vain) : whole;
-}
-
 /// The launches of a block, in order.
 class OzakiBlock::Script {
  public:
@@ -188,7 +130,7 @@ class OzakiBlock::Script {
     add(stages_.clear, sizeof(ozaki::Record::Tallies) / sizeof(int));
     work_.count = patches_down();
     launches_.emplace_back(*stages_.measure, Grid{static_cast<unsigned>(work_.count)}, work_);
-    add(stages_.decide, ozaki::most_planes);
+    add(stages_.decide, ozaki::Weights::planes);
     for (const int length : guards) guard(length);
     for (std::int64_t first = 0; first < work_.k; first += block_.run_) multiply(first);
     add(stages_.rebuild, work_.slots * block_.parts_ / 4);
@@ -241,7 +183,7 @@ class OzakiBlock::Script {
     add(products);
     add(stages_.judge, work_.slots / 4 / work_.sample_step);
     ++work_.round;
-    add(stages_.decide, ozaki::most_planes);
+    add(stages_.decide, ozaki::Weights::planes);
   }
 
   void multiply(std::int64_t first) {
@@ -283,9 +225,9 @@ plan::Plan OzakiBlock::plan(InnerChooser chooser, runtime::Backend& backend) con
     const InnerProduct native(chooser, problem_.gated_by(&some_end), backend);
     bytes = std::max(bytes, record_bytes + native.plan().workspace_bytes);
     const Costs all = costs(chooser, backend);
-    const double in_vain = all.measure + seconds_of_first_guard(all) + all.guard;
-    if (run_ > 2 * guard_slice) guards.push_back(guard_slice);
-    if (guards.empty() || problem_.method == Method::ozaki || in_vain < most_in_vain * native.seconds())
+    const double in_vain = all.measure + all.first_guard + all.guard;
+    guards.push_back(first_guard_length());
+    if (guards.back() < run_ && (problem_.method == Method::ozaki || in_vain < most_in_vain * native.seconds()))
       guards.push_back(static_cast<int>(run_));
     const double elements = static_cast<double>(problem_.m()) * static_cast<double>(problem_.n());
     policy.doubt_cost = static_cast<float>(seconds_by_dots(problem_, backend.info()) / elements / all.modulus);

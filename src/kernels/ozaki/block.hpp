@@ -30,9 +30,15 @@ class OzakiBlock {
  private:
   class Script;
 
+  /// The first guard takes so much of k. That proves normal data, and half as much does not.
+  static constexpr int guard_slice = 256;
+  /// Under `auto`, what is done before a product goes native may take this share of that product's time.
+  static constexpr double most_in_vain = 0.09;
+
   /// In seconds.
   struct Costs {
     double measure;
+    double first_guard;
     double guard;  ///< of a whole run of k
     double modulus;
     double rest;
@@ -41,7 +47,7 @@ class OzakiBlock {
   /// Points the work into a workspace, if there is one, and gives the bytes that it takes.
   std::int64_t lay_out(ozaki::Work& work, std::byte* workspace) const;
   [[nodiscard]] Costs costs(InnerChooser chooser, runtime::Backend& backend) const;
-  [[nodiscard]] double seconds_of_first_guard(const Costs& costs) const;
+  [[nodiscard]] int first_guard_length() const { return run_ > 2 * guard_slice ? guard_slice : static_cast<int>(run_); }
   [[nodiscard]] bool is_exact() const { return problem_.method == Method::exact; }
 
   const OzakiRoute* route_;

@@ -1,7 +1,7 @@
 // The stages after the products.
 
 #include "kernels/each.hpp"
-#include "kernels/exact/shared_sum.hpp"
+#include "kernels/exact/device/shared_sum.hpp"
 #include "kernels/ozaki/launches.hpp"
 #include "kernels/ozaki/stages/mend.hpp"
 
@@ -42,7 +42,7 @@ struct Dots {
     for (int part = 0; part < K::parts; ++part) {
       const auto row = reader.row(doubt, part);
       marks.front() = marks.back();
-      marks.back() = sums[part].template sum<Warp>(reader, row, 0, row.count);
+      marks.back() = sums[part].sum(reader, row);
     }
     const int lane = lane_afresh();
     const exact::Span span =

@@ -72,12 +72,13 @@ struct alignas(16) Choice {
   int room;        ///< for `Line::unit`
 };
 
-/// A residue's part in the Chinese remainder theorem: an integer, and that over the product of the moduli.
-struct alignas(16) Weight {
-  std::uint32_t fraction;
-  std::array<std::uint32_t, 6> words;
-  std::uint16_t modulus;
-  std::uint16_t root;
+/// Each plane's part in the Chinese remainder theorem, for one part of the result: an integer, and before it that over
+/// the product of the moduli, in 32 bits. The same byte of all the planes' lies together.
+struct alignas(16) Weights {
+  static constexpr int words = 6;
+  static constexpr int planes = (most_planes + 15) / 16 * 16;
+
+  std::array<std::array<std::uint8_t, planes>, 4 * (1 + words)> bytes;
 };
 
 /// The guard tries a slice of k, and then all of it.
@@ -96,8 +97,9 @@ struct Record {
 
   Tallies tallies;
   std::array<Choice, most_guards + 1> choices;
-  /// After those of the chosen moduli comes minus their product.
-  std::array<Weight, most_moduli + 1> weights;
+  std::array<Weights, 2> weights;
+  /// Minus the product of the chosen moduli, in digits of 16 bits.
+  alignas(16) std::array<std::uint32_t, 2 * Weights::words> product;
   // The products take these as the ends of groups, which is how the device calls them off.
   std::int32_t guard_end;
   std::int32_t native_end;

@@ -7,7 +7,7 @@
 
 namespace tegula::ozaki {
 
-/// Each index makes the same choice, and then sees to one plane and one weight.
+/// Each index makes the same choice, and then sees to one plane and its weights.
 template <class Memory>
 class Decide {
  public:
@@ -29,14 +29,14 @@ class Decide {
       Memory::store(&record->guard_end, choice.is_settled != 0 ? 0 : rows);
       Memory::store(&record->native_end, choice.moduli > 0 ? 0 : in_.sides[0].lines);
     }
-    if (in_.round < in_.last_round || plane >= policy_.most * in_.parts + 1) return;
+    if (in_.round < in_.last_round) return;
     if (plane < policy_.most * in_.parts)
       Memory::store(&record->ends[plane], lesser(plane + 1, choice.moduli * in_.parts) * rows);
-    if (plane <= choice.moduli) store_whole<Memory>(&record->weights[plane], weight(plane, choice.moduli));
+    if (choice.moduli > 0) set_weights(plane, choice.moduli);
   }
 
  private:
-  static constexpr int words = 6;
+  static constexpr int words = Weights::words;
 
   /// How many of an operand's lines so many moduli would convert exactly.
   [[nodiscard]] TEGULA_ANYWHERE int served(int side, int moduli) const {
@@ -85,9 +85,10 @@ class Decide {
     });
   }
 
-  /// It is 1 modulo its own modulus and 0 modulo the others. A complex one is a half instead, since each part is half
-  /// of the sum or the difference of two planes.
-  [[nodiscard]] TEGULA_ANYWHERE Weight weight(int own, int moduli) const {
+  /// A weight is 1 modulo its own modulus and 0 modulo the others. A complex part is half of the sum of a modulus's two
+  /// planes, or half of their difference over the root, whose inverse is its negative. Planes past the last have 0.
+  TEGULA_ANYWHERE void set_weights(int plane, int moduli) const {
+    const int own = plane / in_.parts;
     const std::uint32_t modulus = own < moduli ? in_.moduli[own].value : 1;
     WideInt<words> others{{1}};
     std::uint32_t residue = in_.parts % modulus;
@@ -96,18 +97,29 @@ class Decide {
       multiply(others, in_.moduli[p].value);
       residue = residue * in_.moduli[p].value % modulus;
     }
-    std::uint32_t inverse = 1;
+    // The last plane is no modulus's, so its others are all of them.
+    static_assert(Weights::planes > most_planes);
+    if (plane == Weights::planes - 1) {
+      const WideInt<words> product = others.negated_if(true);
+      each_index<2 * words>(
+          [&](int i) { Memory::store(&in_.record->product[i], product.words[i / 2] >> (i % 2 * 16) & 0xffffU); });
+    }
+    std::uint32_t inverse = own < moduli ? 1 : 0;
     for (std::uint32_t product = residue; own < moduli && product != 1; ++inverse)
       product += product + residue < modulus ? residue : residue - modulus;
-    multiply(others, inverse);
-    others = others.negated_if(own == moduli);
-    // By long division in two halves.
-    Weight result{((inverse << 16U) / modulus << 16U) + ((inverse << 16U) % modulus << 16U) / modulus,
-                  {},
-                  static_cast<std::uint16_t>(modulus),
-                  static_cast<std::uint16_t>(own < moduli ? in_.moduli[own].root : 0)};
-    each_index<words>([&](int i) { result.words[i] = others.words[i]; });
-    return result;
+
+    for (int part = 0; part < in_.parts; ++part) {
+      const std::uint32_t root = own < moduli ? in_.moduli[own].root : 0;
+      const std::uint32_t factor = part == 0 ? inverse : inverse * (plane % 2 == 0 ? modulus - root : root) % modulus;
+      WideInt<words> weight = others;
+      multiply(weight, factor);
+      // By long division in two halves.
+      const std::uint32_t fraction = ((factor << 16U) / modulus << 16U) + ((factor << 16U) % modulus << 16U) / modulus;
+      each_index<4 * (1 + words)>([&](int i) {
+        const std::uint32_t word = i < 4 ? fraction : weight.words[greater(i / 4 - 1, 0)];
+        Memory::store(&in_.record->weights[part].bytes[i][plane], static_cast<std::uint8_t>(word >> (i % 4 * 8)));
+      });
+    }
   }
 
   const Work& in_;

@@ -23,7 +23,7 @@ struct Pair {
     return greater(lesser(a.end, b.end) - greater(a.first, b.first), 0);
   }
 
-  /// `bound` is the code of one on the sum of its terms' sizes. The lines must be finite.
+  /// `bound` is the code of one on the sum of its terms' sizes. It holds only for finite lines.
   [[nodiscard]] TEGULA_ANYWHERE bool is_proven(const Work& in, int room, std::uint32_t bound) const {
     const float terms = static_cast<float>(overlap()) * static_cast<float>(in.parts);
     const auto error_of = [room](const Line& line) {

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "kernels/exact/limbs.hpp"
+#include "kernels/exact/arithmetic/limbs.hpp"
 #include "kernels/ozaki/work.hpp"
 #include "kernels/patch.hpp"
 

@@ -148,7 +148,7 @@ struct DotReader {
 
   template <class Visitor>
   TEGULA_ANYWHERE void each_run(const Row& row, std::int64_t first, std::int64_t end, const Visitor& visit) const {
-    for (; first < end; first += exact::window_terms) {
+    for (; first < end; first += exact::short_sum_terms) {
       visit(exact::run_length(end - first), [&](unsigned i) -> Summand {
         const auto& [a, b] = in.sides;
         const auto term = static_cast<unsigned>(first + i);

@@ -13,56 +13,79 @@ namespace tegula::ozaki {
 template <class K>
 using Integers = std::array<WideInt<K::words>, K::parts>;
 
+/// Of four rows of four bytes.
+TEGULA_ANYWHERE std::array<std::uint32_t, 4> transposed(std::uint32_t a, std::uint32_t b, std::uint32_t c,
+                                                        std::uint32_t d) {
+  using detail::pick_bytes;
+  const std::array low{pick_bytes<0x5140>(a, b), pick_bytes<0x5140>(c, d)};
+  const std::array high{pick_bytes<0x7362>(a, b), pick_bytes<0x7362>(c, d)};
+  return {pick_bytes<0x5410>(low[0], low[1]), pick_bytes<0x7632>(low[0], low[1]), pick_bytes<0x5410>(high[0], high[1]),
+          pick_bytes<0x7632>(high[0], high[1])};
+}
+
 /// The integer products at `Count` neighbouring slots. Each is the sum of its residues times their weights, less the
 /// nearest multiple of the moduli's product. That multiple is the sum of the weights' fractions, rounded.
 template <class K, class Memory, int Count>
 TEGULA_ANYWHERE std::array<Integers<K>, Count> rebuilt(const Work& in, int moduli, std::uint32_t slot) {
   using Bytes =
       std::conditional_t<Count == 4, std::uint32_t, std::conditional_t<Count == 2, std::uint16_t, std::uint8_t>>;
+  constexpr int groups = (K::moduli * K::parts + 3) / 4;
   // All are asked for before any is used.
-  std::array<std::uint32_t, K::moduli * K::parts> planes{};
+  std::array<std::uint32_t, 4 * groups> planes{};
   const std::uint8_t* from = in.residues + slot;
   each_index<K::moduli * K::parts>([&](int i) {
     if (i < moduli * K::parts) planes[i] = Memory::load(reinterpret_cast<const Bytes*>(from));
     from += Memory::opaque(in.slots);
   });
+  // Each slot's residues, four to a word.
+  std::array<std::array<std::uint32_t, 4>, groups> residues{};
+  each_index<groups>(
+      [&](int i) { residues[i] = transposed(planes[4 * i], planes[4 * i + 1], planes[4 * i + 2], planes[4 * i + 3]); });
 
-  struct Columns {
-    std::uint64_t fraction;
-    std::array<std::uint64_t, K::words> words;
+  std::array<Integers<K>, Count> integers{};
+  Memory::rolled(K::parts, [&](int part) {
+    each_index<Count>([&](int i) { integers[i].front() = integers[i].back(); });
+    // The sums go by digits of 16 bits, the least first: two of the fractions, and then the integers.
+    std::array<std::uint32_t, Count> sums{};
+    const auto add_digit = [&](int digit) {
+      std::array<std::uint32_t, Count> highs{};
+      each_index<(groups + 3) / 4>([&](int quarter) {
+        const auto* bytes = &in.record->weights[part].bytes[2 * digit];
+        const Quarter low = Memory::load(reinterpret_cast<const Quarter*>(bytes) + quarter);
+        const Quarter high = Memory::load(reinterpret_cast<const Quarter*>(bytes + 1) + quarter);
+        each_index<4 * Count>([&](int both) {
+          const int group = 4 * quarter + both / Count;
+          const int i = both % Count;
+          if (group >= groups) return;
+          sums[i] = Memory::dot_bytes(residues[group][i], low.words[group % 4], sums[i]);
+          highs[i] = Memory::dot_bytes(residues[group][i], high.words[group % 4], highs[i]);
+        });
+      });
+      each_index<Count>([&](int i) { sums[i] += highs[i] << 8U; });
+    };
+    add_digit(0);
+    each_index<Count>([&](int i) { sums[i] = (sums[i] >> 16U) + (1U << 15U); });
+    add_digit(1);
+    std::array<std::uint32_t, Count> multiples{};
+    each_index<Count>([&](int i) { multiples[i] = sums[i] >> 16U; });
 
-    TEGULA_ANYWHERE void add(std::uint32_t factor, const Weight& weight) {
-      fraction += std::uint64_t{factor} * weight.fraction;
-      each_index<K::words>([&](int i) { words[i] += std::uint64_t{factor} * weight.words[i]; });
-    }
-  };
-  std::array<std::array<Columns, K::parts>, Count> sums{};
-  each_index<K::moduli>([&](int p) {
-    if (p >= moduli) return;
-    const Weight weight = load_whole<Memory>(&in.record->weights[p]);
-    each_index<Count>([&](int i) {
-      const std::uint32_t plus = planes[p * K::parts] >> (8 * i) & 255U;
-      if constexpr (K::parts == 1) {
-        sums[i][0].add(plus, weight);
-      } else {
-        // The root's inverse is its negative.
-        const std::uint32_t minus = planes[p * K::parts + 1] >> (8 * i) & 255U;
-        sums[i][0].add(plus + minus, weight);
-        sums[i][1].add((minus + weight.modulus - plus) * weight.root, weight);
-      }
-    });
-  });
-
-  const Weight product = load_whole<Memory>(&in.record->weights[moduli]);
-  std::array<Integers<K>, Count> integers;
-  each_index<Count * K::parts>([&](int i) {
-    Columns& sum = sums[i / K::parts][i % K::parts];
-    sum.add(static_cast<std::uint32_t>((sum.fraction + (1U << 31U)) >> 32U), product);
-    std::uint64_t carry = 0;
-    each_index<K::words>([&](int word) {
-      carry = (carry >> 32U) + sum.words[word];
-      integers[i / K::parts][i % K::parts].words[word] = static_cast<std::uint32_t>(carry);
-    });
+    sums = {};
+    const auto add_two_words = [&](int pair) {
+      const Quarter product = Memory::load(reinterpret_cast<const Quarter*>(in.record->product.data()) + pair);
+      each_index<4>([&](int digit) {
+        each_index<Count>([&](int i) { sums[i] = (sums[i] >> 16U) + multiples[i] * product.words[digit]; });
+        add_digit(2 + 4 * pair + digit);
+        // Each word enters at the top.
+        each_index<Count>([&](int i) {
+          auto& words = integers[i].back().words;
+          if (digit % 2 == 0) each_index<K::words - 1>([&](int word) { words[word] = words[word + 1]; });
+          words[K::words - 1] = digit % 2 == 0 ? sums[i] : detail::pick_bytes<0x5410>(words[K::words - 1], sums[i]);
+        });
+      });
+    };
+    // With so little else to do, the compiler would fill the registers with weights.
+    if constexpr (Count == 1) Memory::rolled(K::words / 2, add_two_words);
+    if constexpr (Count > 1) each_index<K::words / 2>(add_two_words);
   });
   return integers;
 }
@@ -95,36 +118,52 @@ class Rebuild {
     const std::uint32_t bounds =
         choice_.has_bounds != 0 ? Memory::load(reinterpret_cast<const std::uint32_t*>(in_.bounds) + first / 4) : 0;
     auto integers = rebuilt<K, Memory, together>(in_, choice_.moduli, first);
+    const auto verdict_at = [&](int i, Position at) {
+      return verdict_of(integers[i], at, bounds >> (8 * ((first + i) % 4)) & 255U);
+    };
+    // The slots are so aligned that each lies as far from the first as in any lane.
+    const Position corner = position_of<Fragment>(first, in_.across);
+    const auto position = [corner](int i) { return corner + Fragment::position(0, i); };
+    // They share rows and columns, and so most of what is worked out from those.
+    std::array<Verdict, together> verdicts{};
+    each_index<together>([&](int i) { verdicts[i] = verdict_at(i, position(i)); });
+
+    if (K::parts == 1 && in_.results.is_plain) {
+      each_index<together>([&](int i) { finish<true>(integers[i], verdicts[i], position(i), first + i); });
+      return;
+    }
     Memory::rolled(together, [&](int turn) {
-      const std::uint32_t slot = first + turn;
-      const Position at = position_of<typename Memory::Fragment>(slot, in_.across);
-      if (is_inside(in_, at) && !finish(integers[0], at, bounds >> (8 * (slot % 4)) & 255U))
-        Memory::store(in_.doubts + Memory::count(&in_.record->tallies.doubts, 1), slot);
-      each_index<together - 1>([&](int i) { integers[i] = integers[i + 1]; });
+      finish<false>(integers[0], verdicts[0], position(turn), first + turn);
+      each_index<together - 1>([&](int i) {
+        integers[i] = integers[i + 1];
+        verdicts[i] = verdicts[i + 1];
+      });
     });
   }
 
  private:
-  [[nodiscard]] TEGULA_ANYWHERE bool finish(const Integers<K>& integers, Position at, std::uint32_t bound) const {
+  using Fragment = typename Memory::Fragment;
+
+  struct Verdict {
+    int unit;
+    /// None if the integers say nothing of the element.
+    unsigned marks;
+    /// The true sum is within two to this power of the integers; or if it is negative, they are near enough.
+    int error_bits;
+  };
+
+  [[nodiscard]] TEGULA_ANYWHERE Verdict verdict_of(const Integers<K>& integers, Position at,
+                                                   std::uint32_t bound) const {
     const Pair pair = Pair::at<Memory>(in_, at);
-    Sums<K::words, K::parts> sums{integers, pair.a.unit(choice_.room) + pair.b.unit(choice_.room),
-                                  Marks::any | Marks::plus};
-    WideInt<K::words> radius;
-    if ((pair.faults() & Line::has_nan) != 0) {
-      sums.marks = Marks::nan;
-    } else if (pair.faults() != 0) {
-      return false;
-    } else if constexpr (K::is_exact) {
-      if (!has_plus_zeros(integers, pair, in_.k)) return false;
-      radius = radius_of(pair, at);
-    } else if (!pair.is_proven(in_, choice_.room, bound)) {
-      return false;
-    }
-    return Result<K, Memory>(in_.results, at.row, at.col).settle(sums, radius);
+    const bool is_vouched =
+        K::is_exact ? has_plus_zeros(integers, pair, in_.k) : pair.is_proven(in_, choice_.room, bound);
+    const unsigned marks = is_vouched && pair.faults() == 0 ? Marks::any | Marks::plus : 0;
+    return {pair.a.unit(choice_.room) + pair.b.unit(choice_.room),
+            (pair.faults() & Line::has_nan) != 0 ? Marks::nan : marks, K::is_exact ? error_bits_of(pair, at) : -1};
   }
 
   /// Each misfit is off by at most half a unit, and meets at most the other line's largest number.
-  [[nodiscard]] TEGULA_ANYWHERE WideInt<K::words> radius_of(const Pair& pair, Position at) const {
+  [[nodiscard]] TEGULA_ANYWHERE int error_bits_of(const Pair& pair, Position at) const {
     const auto bits_of = [&](const Misfits* misfits, const Line& other) {
       const int count = Memory::load(&misfits->count);
       const int reach = greater(other.top - other.unit(choice_.room), 0);
@@ -132,9 +171,21 @@ class Rebuild {
     };
     const int bits =
         greater(bits_of(in_.sides[0].misfits + at.row, pair.b), bits_of(in_.sides[1].misfits + at.col, pair.a));
-    WideInt<K::words> radius{{bits >= 0 && pair.overlap() > 0 ? 1U : 0U}};
-    radius.shift_left(greater(bits, 0));
-    return radius;
+    return pair.overlap() > 0 ? bits : -1;
+  }
+
+  template <bool IsPlain>
+  TEGULA_ANYWHERE void finish(const Integers<K>& integers, const Verdict& verdict, Position at,
+                              std::uint32_t slot) const {
+    if (!is_inside(in_, at)) return;
+    WideInt<K::words> radius;
+    if constexpr (K::is_exact) {
+      each_index<K::words>(
+          [&](int i) { radius.words[i] = verdict.error_bits >> 5 == i ? 1U << (verdict.error_bits & 31) : 0; });
+    }
+    const Sums<K::words, K::parts> sums{integers, verdict.unit, verdict.marks};
+    if (verdict.marks == 0 || !Result<K, Memory>(in_.results, at.row, at.col).template settle<IsPlain>(sums, radius))
+      Memory::store(in_.doubts + Memory::count(&in_.record->tallies.doubts, 1), slot);
   }
 
   const Work& in_;

@@ -44,7 +44,8 @@ class Result {
     each_index<parts>([&](int i) {
       // i·i is −1.
       const Bits turn = i == 1 && part == 0 ? Ieee<T>::sign : 0;
-      ending.set_alpha(i, static_cast<Bits>(results_.alpha[i]) ^ turn);
+      // AMD has no scalar registers left for what follows from it.
+      ending.set_alpha(i, Memory::opaque(static_cast<Bits>(results_.alpha[i]) ^ turn));
       if (results_.beta[i] != 0)
         ending.set_old(i, static_cast<Bits>(results_.beta[i]) ^ turn, Memory::load(old + (part ^ i)));
     });
@@ -67,8 +68,8 @@ class Result {
   }
 
   /// Each part of the true sum is within `radius` of its own. Rounding is monotonic, so if both ends of that range give
-  /// one result it is written. Otherwise this gives false.
-  template <int Words>
+  /// one result it is written. Otherwise this gives false. `IsPlain` says that the results are known to be so.
+  template <bool IsPlain = false, int Words>
   [[nodiscard]] TEGULA_ANYWHERE bool settle(Sums<Words, parts> sums, const WideInt<Words>& radius) const {
     bool is_sure = true;
     write(
@@ -81,7 +82,7 @@ class Result {
               if constexpr (K::is_exact) corner.parts[i].add(radius, lowers != (end == 0));
             });
             const Bits other = bits;
-            bits = rounded(corner, part);
+            bits = IsPlain || results_.is_plain ? rounded(corner) : ended(corner, part);
             is_sure = is_sure && (end == 0 || bits == other);
           });
           swap_ends(sums.parts);
@@ -93,11 +94,13 @@ class Result {
 
  private:
   template <int Words>
-  [[nodiscard]] TEGULA_ANYWHERE Bits rounded(Sums<Words, parts>& sums, int part) const {
-    if (results_.is_plain) {
-      const bool is_number = (sums.marks & Marks::not_finite) == 0 && !sums.parts[0].is_zero();
-      return is_number ? sums.parts[0].template nearest<T>(sums.unit) : Marks::result<T>(sums.marks);
-    }
+  static TEGULA_ANYWHERE Bits rounded(const Sums<Words, parts>& sums) {
+    const bool is_number = (sums.marks & Marks::not_finite) == 0 && !sums.parts[0].is_zero();
+    return is_number ? sums.parts[0].template nearest<T>(sums.unit) : Marks::result<T>(sums.marks);
+  }
+
+  template <int Words>
+  [[nodiscard]] TEGULA_ANYWHERE Bits ended(Sums<Words, parts>& sums, int part) const {
     std::array<unsigned, parts> marks{};
     each_index<parts>([&](int i) { marks[i] = sums.marks; });
     return ending(part).round([&sums](int own, int i) { return exact::take_limb(sums.parts[own], i); }, {0, Words + 1},
