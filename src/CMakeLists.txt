@@ -27,6 +27,10 @@ add_library(tegula SHARED
   ops/matmul_layout.cpp
   ops/matmul_types.cpp
   ops/matmul_choice.cpp
+  ops/quantized/arrays.cpp
+  ops/quantized/conversions.cpp
+  ops/quantized/products.cpp
+  ops/quantized/views.cpp
   ops/staging.cpp
   ops/tensor.cpp
   ops/views.cpp)

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <complex>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "tegula/core/activation.hpp"  // IWYU pragma: export
@@ -15,6 +17,7 @@
 #include "tegula/core/dtype.hpp"       // IWYU pragma: export
 #include "tegula/core/error.hpp"       // IWYU pragma: export
 #include "tegula/core/method.hpp"      // IWYU pragma: export
+#include "tegula/core/quantized.hpp"   // IWYU pragma: export
 #include "tegula/core/settings.hpp"    // IWYU pragma: export
 #include "tegula/core/tensor.hpp"      // IWYU pragma: export
 #include "tegula/formats/element.hpp"  // IWYU pragma: export
@@ -128,6 +131,82 @@ Explanation explain_matmul(const TensorView& a, const TensorView& b, const Tenso
 /// Likewise for `grouped_matmul`.
 Explanation explain_grouped_matmul(const TensorView& a, const TensorView& b, const TensorView& group_ends,
                                    const TensorView& out, const MatmulOptions& options = {});
+
+// Quantised tensors. docs/formats.md has their rules. Every device gives the same codes and scales.
+
+/// As in `MatmulOptions`.
+struct QuantizeOptions {
+  bool validate = false;
+  std::optional<Device> device{};
+  std::string kernel{};
+  Stream stream{};
+  Allocator* allocator = nullptr;
+};
+
+/// `x` is float32, bfloat16 or float16, with any strides. It writes the codes, the scales and their padding.
+void quantize(const TensorView& x, const MutableQuantizedView& out, const QuantizeOptions& options = {});
+
+/// `out` has one of those types, and each value is rounded once.
+void dequantize(const QuantizedView& q, const MutableTensorView& out, const QuantizeOptions& options = {});
+
+/// NVFP4's usual tensor scale: the largest finite magnitude in `x`, over 2688. `out` is one float32.
+void find_tensor_scale(const TensorView& x, const MutableTensorView& out, const QuantizeOptions& options = {});
+
+/// Copies the scales into a layout, with the same groups, and zeroes the padding. It reads none of `from`'s own, so
+/// this is the way in for scales that come from elsewhere.
+void import_scales(const QuantizedView& from, ScaleLayout layout, const MutableTensorView& out,
+                   const QuantizeOptions& options = {});
+
+Explanation explain_quantize(const TensorView& x, const QuantizedView& out, const QuantizeOptions& options = {});
+Explanation explain_dequantize(const QuantizedView& q, const TensorView& out, const QuantizeOptions& options = {});
+
+namespace detail {
+
+template <class Data>
+using EitherView = std::variant<BasicTensorView<Data>, BasicQuantizedView<Data>>;
+
+template <class... Views>
+concept SomeQuantized = (std::convertible_to<Views, QuantizedView> || ...);
+
+void quantized_matmul(const EitherView<const void>& a, const EitherView<const void>& b,
+                      const std::optional<TensorView>& group_ends, const EitherView<void>& out,
+                      const MatmulOptions& options);
+Explanation explain_quantized_matmul(const EitherView<const void>& a, const EitherView<const void>& b,
+                                     const std::optional<TensorView>& group_ends, const EitherView<const void>& out,
+                                     const MatmulOptions& options);
+
+}  // namespace detail
+
+/// The products again, where any of `a`, `b` and `out` is quantised.
+///
+/// An operand's blocks run along k, and the other operand is quantised too or has 16 bits. The result has that one's
+/// type or float32; from two quantised operands it is bfloat16, float16 or float32. A quantised `out` has its blocks
+/// along its last axis, and is made from the float32 result. It takes no beta, and a bias of any of those three types.
+template <class A, class B, class Out>
+  requires detail::SomeQuantized<A, B, Out>
+void matmul(const A& a, const B& b, const Out& out, const MatmulOptions& options = {}) {
+  detail::quantized_matmul(a, b, std::nullopt, out, options);
+}
+
+template <class A, class B, class Out>
+  requires detail::SomeQuantized<A, B, Out>
+void grouped_matmul(const A& a, const B& b, const TensorView& group_ends, const Out& out,
+                    const MatmulOptions& options = {}) {
+  detail::quantized_matmul(a, b, group_ends, out, options);
+}
+
+template <class A, class B, class Out>
+  requires detail::SomeQuantized<A, B, Out>
+Explanation explain_matmul(const A& a, const B& b, const Out& out, const MatmulOptions& options = {}) {
+  return detail::explain_quantized_matmul(a, b, std::nullopt, out, options);
+}
+
+template <class A, class B, class Out>
+  requires detail::SomeQuantized<A, B, Out>
+Explanation explain_grouped_matmul(const A& a, const B& b, const TensorView& group_ends, const Out& out,
+                                   const MatmulOptions& options = {}) {
+  return detail::explain_quantized_matmul(a, b, group_ends, out, options);
+}
 
 // The exact operations take float32 or float64, with any strides. Each result is the exact value rounded once, to
 // nearest even, so it has the same bits on every device. docs/exact.md has their rules.

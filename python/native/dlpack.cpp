@@ -32,6 +32,7 @@ constexpr int code_of(DType dtype) {
     case DType::int8:
     case DType::int32:
     case DType::int64: return 0;
+    case DType::uint8: return 1;
     case DType::bfloat16: return 4;
     case DType::complex64:
     case DType::complex128: return 5;

@@ -22,8 +22,10 @@ std::int64_t count_where(const io::Array& array, const Test& test) {
 }  // namespace
 
 io::Array rounded(io::Array stored, const std::string& name, std::optional<DType> dtype, io::Notes& notes) {
-  if (dtype == DType::int64)
-    detail::fail(Error::Kind::type, "int64 is only for indices; choose another type with --dtype");
+  if (dtype == DType::int64 || dtype == DType::uint8) {
+    detail::fail(Error::Kind::type, *dtype, " is only for ", dtype == DType::int64 ? "indices" : "codes",
+                 "; choose another type with --dtype");
+  }
   if (!dtype || *dtype == stored.view().dtype) return stored;
   io::Array result(*dtype, stored.view().shape, stored.order());
   copy(stored.view(), result.view());

@@ -1,4 +1,4 @@
-// The names of types, activations, methods, targets and devices, as users write them.
+// The names of types, activations, methods, formats, targets and devices, as users write them.
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 #include "tegula/core/device.hpp"
 #include "tegula/core/dtype.hpp"
 #include "tegula/core/error.hpp"
+#include "tegula/core/format.hpp"
 #include "tegula/core/method.hpp"
 
 namespace tegula {
@@ -19,6 +20,9 @@ namespace {
 constexpr std::array<std::string_view, 7> target_names{"host", "sm80", "sm90", "gfx942", "gfx950", "apple", "other"};
 constexpr std::array<std::string_view, 5> activation_names{"none", "relu", "gelu", "gelu_tanh", "silu"};
 constexpr std::array<std::string_view, 4> method_names{"auto", "native", "exact", "ozaki"};
+constexpr std::array<std::string_view, 6> format_names{"mxfp8", "mxfp8_e5m2", "mxfp6", "mxfp6_e3m2", "mxfp4", "nvfp4"};
+constexpr std::array<std::string_view, 2> rule_names{"floor", "rceil"};
+constexpr std::array<std::string_view, 3> layout_names{"rows", "blackwell", "cdna4"};
 constexpr std::array simulated_targets{Target::sm80, Target::sm90, Target::gfx942, Target::gfx950, Target::apple};
 
 /// The N of "KIND:N", or 0 for the kind alone.
@@ -62,6 +66,18 @@ Activation parse_activation(std::string_view name) { return named<Activation>(na
 std::string_view name_of(Method method) { return method_names.at(static_cast<std::size_t>(method)); }
 
 Method parse_method(std::string_view name) { return named<Method>(name, method_names, "method"); }
+
+std::string_view name_of(Format format) { return format_names.at(static_cast<std::size_t>(format)); }
+
+Format parse_format(std::string_view name) { return named<Format>(name, format_names, "format"); }
+
+std::string_view name_of(ScaleRule rule) { return rule_names.at(static_cast<std::size_t>(rule)); }
+
+ScaleRule parse_scale_rule(std::string_view name) { return named<ScaleRule>(name, rule_names, "rule"); }
+
+std::string_view name_of(ScaleLayout layout) { return layout_names.at(static_cast<std::size_t>(layout)); }
+
+ScaleLayout parse_scale_layout(std::string_view name) { return named<ScaleLayout>(name, layout_names, "scale layout"); }
 
 std::string_view name_of(Target target) { return target_names.at(static_cast<std::size_t>(target)); }
 

@@ -153,6 +153,8 @@ void convert(const TensorView& from, const MutableTensorView& to) {
   // Between equal types only the bits move.
   if (from.dtype == DType::int64 && to.dtype == DType::int64)
     return convert_in_patches(from, to, routine_for<std::int64_t, std::int64_t>());
+  if (from.dtype == DType::uint8 && to.dtype == DType::uint8)
+    return convert_in_patches(from, to, routine_for<std::int8_t, std::int8_t>());
   detail::visit_dtype(from.dtype, [&]<class From>(std::type_identity<From>) {
     detail::visit_dtype(
         to.dtype, [&]<class To>(std::type_identity<To>) { convert_in_patches(from, to, routine_for<From, To>()); });

@@ -38,7 +38,9 @@ Extents batch_of(const Extents& a, const Extents& b, std::int64_t rows, std::int
   return shape;
 }
 
-void check_shapes(const ops::MatmulTensors& tensors) {
+}  // namespace
+
+void ops::check_matmul_shapes(const MatmulTensors& tensors) {
   const auto& [a, b, out, bias, a_scale, b_scale, ends] = tensors;
   const std::string_view operation = tensors.operation();
   if (const Extents shape = ends ? grouped_matmul_shape(a.shape, b.shape) : matmul_shape(a.shape, b.shape);
@@ -64,20 +66,18 @@ void check_shapes(const ops::MatmulTensors& tensors) {
   }
 }
 
-/// Waits for the stream.
-void validate(const TensorView& group_ends, std::int64_t rows, Stream stream) {
+void ops::validate_ends(std::string_view operation, const TensorView& group_ends, std::int64_t rows, Stream stream) {
   std::vector<std::int32_t> ends(group_ends.shape[0]);
   copy(group_ends, {ends.data(), DType::int32, group_ends.shape}, stream);
   const auto group = plan::first_faulty_end(ends, rows);
   if (!group) return;
   const std::int32_t end = ends[*group];
-  const std::string why = end > rows ? detail::concat("past a's ", rows, " rows")
-                          : end < 0  ? "which is negative"
-                                     : detail::concat("less than the ", ends[*group - 1], " before it");
-  refuse("grouped_matmul", "group_ends[", *group, "] is ", end, ", ", why);
+  const std::string why = end > rows
+                              ? detail::concat(operation == "grouped_matmul" ? "past a's " : "past the ", rows, " rows")
+                          : end < 0 ? "which is negative"
+                                    : detail::concat("less than the ", ends[*group - 1], " before it");
+  refuse(operation, "group_ends[", *group, "] is ", end, ", ", why);
 }
-
-}  // namespace
 
 Extents matmul_shape(const Extents& a, const Extents& b) {
   if (a.size() == 0 || b.size() == 0) {
@@ -123,7 +123,7 @@ Device ops::check_matmul(const MatmulTensors& tensors, const MatmulOptions& opti
   };
   each_input([&](std::string_view name, const TensorView& input) { check_view(operation, name, input); });
   check_output(operation, "out", out);
-  check_shapes(tensors);
+  check_matmul_shapes(tensors);
   check_matmul_types(tensors, options);
   each_input([&](std::string_view name, const TensorView& input) {
     if (input.device != out.device) {
@@ -133,7 +133,8 @@ Device ops::check_matmul(const MatmulTensors& tensors, const MatmulOptions& opti
   });
   const Device device = options.device.value_or(out.device);
   check_sendable(operation, out.device, device);
-  if (tensors.group_ends && options.validate) validate(*tensors.group_ends, out.shape[0], options.stream);
+  if (tensors.group_ends && options.validate)
+    validate_ends(operation, *tensors.group_ends, out.shape[0], options.stream);
   return device;
 }
 

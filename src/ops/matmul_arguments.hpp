@@ -38,10 +38,16 @@ void check_finite_factor(std::string_view operation, std::string_view name, doub
 void check_matmul_types(const MatmulTensors& tensors, const MatmulOptions& options);
 void check_matmul_result(std::string_view operation, DType a, DType b, DType out, bool scaled);
 
+void check_matmul_shapes(const MatmulTensors& tensors);
+
+/// Waits for the stream, and throws if an end is faulty.
+void validate_ends(std::string_view operation, const TensorView& group_ends, std::int64_t rows, Stream stream);
+
 /// Throws unless the arguments are a product that could be done. Gives the device that it is to run on.
 Device check_matmul(const MatmulTensors& tensors, const MatmulOptions& options);
 
 /// Checked tensors as a batch of matrices, by NumPy's rules for vectors and for broadcasting.
+plan::MatmulProblem unfolded_problem(const MatmulTensors& tensors, const MatmulOptions& options);
 plan::MatmulProblem matmul_problem(const MatmulTensors& tensors, const MatmulOptions& options);
 
 }  // namespace tegula::ops

@@ -5,9 +5,11 @@
 
 #include "cpu/compound.hpp"
 #include "cpu/matmul.hpp"
+#include "cpu/quantized.hpp"
 #include "kernels/complex/rows.hpp"
 #include "kernels/gemm/catalogue.hpp"
 #include "kernels/ozaki/rows.hpp"
+#include "kernels/quantized/rows.hpp"
 #include "ops/exact/call.hpp"
 
 namespace tegula::ops {
@@ -28,6 +30,15 @@ kernels::Row as_native(kernels::Row row) {
   return row;
 }
 
+/// The CPU's kernels give any type from any other.
+void keep_to_plain_matrices(kernels::Row& row) {
+  row.mismatch = [own = row.mismatch, is_on_host = row.target == Target::host](const plan::MatmulProblem& problem) {
+    const bool has_codes = problem.a_blocks || problem.b_blocks || problem.out_blocks;
+    if (is_on_host ? has_codes : problem.is_quantized()) return kernels::Refusal("it is not for quantised tensors");
+    return own ? own(problem) : std::nullopt;
+  };
+}
+
 plan::Catalogue<plan::MatmulProblem> catalogue() {
   plan::Catalogue<plan::MatmulProblem> all;
   for (const auto& some : {kernels::hopper_candidates(), kernels::pyramid_candidates(), cpu::matmul_candidates()})
@@ -35,6 +46,13 @@ plan::Catalogue<plan::MatmulProblem> catalogue() {
   for (const auto& some : {kernels::complex_candidates(matmul_chooser), kernels::ozaki_candidates(matmul_chooser),
                            cpu::compound_candidates(matmul_chooser), exact_product_candidates()})
     std::ranges::copy(some, std::back_inserter(all));
+  std::ranges::for_each(all, keep_to_plain_matrices);
+
+  std::vector<quantized::Route> routes = quantized::gpu_routes();
+  routes.push_back(cpu::quantized_route());
+  for (const quantized::Route& route : routes)
+    std::ranges::copy(quantized::compound_rows(route, matmul_chooser), std::back_inserter(all));
+  std::ranges::copy(quantized::main_loop_rows(), std::back_inserter(all));
   return all;
 }
 

@@ -56,7 +56,7 @@ void conjugate(plan::MatmulProblem& problem) {
 
 }  // namespace
 
-plan::MatmulProblem matmul_problem(const MatmulTensors& tensors, const MatmulOptions& options) {
+plan::MatmulProblem unfolded_problem(const MatmulTensors& tensors, const MatmulOptions& options) {
   const bool has_m = tensors.a.rank() > 1;
   const bool has_n = tensors.b.rank() > 1;
   const std::int64_t m = extent_from_end(tensors.a.shape, 2);
@@ -106,7 +106,11 @@ plan::MatmulProblem matmul_problem(const MatmulTensors& tensors, const MatmulOpt
   for (std::size_t place = 1; place <= axes; ++place) {
     if (const std::int64_t count = tensors.out.shape[axes - place]; count != 1) add_axis(place, count);
   }
-  return problem.folded();
+  return problem;
+}
+
+plan::MatmulProblem matmul_problem(const MatmulTensors& tensors, const MatmulOptions& options) {
+  return unfolded_problem(tensors, options).folded();
 }
 
 }  // namespace tegula::ops

@@ -13,7 +13,7 @@ bool is_narrow(DType dtype) { return size_of(dtype) == 1; }
 
 DType usual_result(std::string_view operation, DType a, DType b, bool scaled) {
   for (const auto& [name, dtype] : {std::pair('a', a), std::pair('b', b)}) {
-    if (is_integer(dtype) && !is_narrow(dtype))
+    if (is_integer(dtype) && dtype != DType::int8)
       detail::fail(Error::Kind::type, operation, ": ", name, " is ", dtype, "; the only integer operands are int8");
   }
   if (a == DType::int8 && b == DType::int8 && !scaled) return DType::int32;

@@ -1,5 +1,7 @@
 // Devices, and the tensors that own memory on them.
 
+#include <utility>
+
 #include "cpu/convert.hpp"
 #include "ops/views.hpp"
 #include "runtime/backend.hpp"
@@ -56,9 +58,10 @@ void copy(const TensorView& from, const MutableTensorView& to, Stream stream) {
   if (from.shape != to.shape) {
     detail::fail(Error::Kind::value, "copy: from is ", from.shape, " and to is ", to.shape, "; they must be equal");
   }
-  if (from.dtype != to.dtype && (from.dtype == DType::int64 || to.dtype == DType::int64)) {
-    detail::fail(Error::Kind::type, "copy: from is ", from.dtype, " and to is ", to.dtype,
-                 "; int64 is only for indices and limbs, and is not converted");
+  for (const auto& [dtype, use] : {std::pair(DType::int64, "indices and limbs"), {DType::uint8, "codes and scales"}}) {
+    if (from.dtype == to.dtype || (from.dtype != dtype && to.dtype != dtype)) continue;
+    detail::fail(Error::Kind::type, "copy: from is ", from.dtype, " and to is ", to.dtype, "; ", dtype, " is only for ",
+                 use, ", and is not converted");
   }
   if (is_complex(from.dtype) && !is_complex(to.dtype)) {
     detail::fail(Error::Kind::type, "copy: from is ", from.dtype, " and to is ", to.dtype,

@@ -14,9 +14,14 @@ bool fold_into_rows(MatmulProblem& problem) {
   // Every kernel can count this many.
   constexpr std::int64_t most_rows = std::int64_t{1} << 30;
   const std::int64_t m = problem.m();
+  const auto continues = [&](const std::optional<BlockScales>& scales, std::int64_t stride) {
+    return !scales || (scales->map.layout == ScaleLayout::rows &&
+                       (m == 1 || scales->shift_for(stride) == m * scales->map.line_stride));
+  };
   const auto continues_rows = [&](const Batch::Axis& axis) {
     const BatchOffsets& stride = axis.stride;
     return stride.b == 0 && stride.b_scale == 0 && m * axis.count <= most_rows &&
+           continues(problem.a_blocks, stride.a) && continues(problem.out_blocks, stride.out) &&
            (m == 1 || (stride.a == m * problem.a.row_stride && stride.out == m * problem.out.row_stride &&
                        stride.bias == m * problem.bias.row_stride && stride.a_scale == m * problem.a_scale.row_stride));
   };
@@ -33,6 +38,13 @@ bool fold_into_rows(MatmulProblem& problem) {
   extend(problem.bias, axis->stride.bias);
   extend(problem.a_scale, axis->stride.a_scale);
   extend(problem.b_scale, 0);
+  const auto extend_scales = [&](std::optional<BlockScales>& scales, std::int64_t stride) {
+    if (!scales) return;
+    scales->map.line_stride = scales->shift_for(stride) / m;
+    scales->lines = scales->map.lines = problem.m();
+  };
+  extend_scales(problem.a_blocks, axis->stride.a);
+  extend_scales(problem.out_blocks, axis->stride.out);
   std::shift_left(axis, end, 1);
   --problem.batch.rank;
   return true;
@@ -58,6 +70,7 @@ MatmulProblem MatmulProblem::transposed() const {
   result.bias = bias.transposed();
   result.a_scale = b_scale.transposed();
   result.b_scale = a_scale.transposed();
+  std::swap(result.a_blocks, result.b_blocks);
   for (Batch::Axis& axis : result.batch.axes) {
     std::swap(axis.stride.a, axis.stride.b);
     std::swap(axis.stride.a_scale, axis.stride.b_scale);
@@ -74,6 +87,12 @@ MatmulProblem MatmulProblem::entry(std::int64_t index) const {
   result.bias = bias.shifted(at.bias);
   result.a_scale = a_scale.shifted(at.a_scale);
   result.b_scale = b_scale.shifted(at.b_scale);
+  const auto shift = [](std::optional<BlockScales>& scales, std::int64_t codes) {
+    if (scales && scales->data != nullptr) scales->data += scales->shift_for(codes);
+  };
+  shift(result.a_blocks, at.a);
+  shift(result.b_blocks, at.b);
+  shift(result.out_blocks, at.out);
   result.batch = {};
   return result;
 }
@@ -89,7 +108,7 @@ MatmulProblem MatmulProblem::folded() const {
   MatmulProblem result = *this;
   if (batch.rank == 0 || batch.group_ends != nullptr || is_empty()) return result;
   for (int side = 0; side < 2; ++side) {
-    while (fold_into_rows(result)) {
+    while ((side == 0 || can_turn()) && fold_into_rows(result)) {
     }
     result = result.transposed();
   }
@@ -112,12 +131,20 @@ Signature MatmulProblem::signature() const {
   result.add(a.dtype, b.dtype, out.dtype);
   for (const auto* matrix : {&a, &b, &bias, &a_scale, &b_scale}) add_matrix(*matrix);
   add_matrix(out);
+  for (const auto* scales : {&a_blocks, &b_blocks, &out_blocks}) {
+    result.add(scales->has_value());
+    if (!*scales) continue;
+    const BlockScales& one = **scales;
+    result.add(one.format, one.map.layout, one.map.lines, one.map.blocks, one.first_line, one.entry_codes, one.groups);
+    result.add(reinterpret_cast<std::uintptr_t>(one.data) % 4 == 0, one.entry_scales, one.map.line_stride,
+               one.group_ends == batch.group_ends);
+  }
   for (int axis = 0; axis < batch.rank; ++axis) result.add(batch.axes[axis]);
   return result;
 }
 
 std::optional<std::string> MatmulProblem::tuning_name() const {
-  if (batch.size() != 1 || batch.group_ends != nullptr || batch_invariant) return std::nullopt;
+  if (batch.size() != 1 || batch.group_ends != nullptr || batch_invariant || is_quantized()) return std::nullopt;
   if (activation != Activation::none || reads_out() || method == Method::exact) return std::nullopt;
   const auto name = [](DType dtype) { return std::string(detail::facts_of(dtype).short_name); };
   const std::string types = a.dtype == b.dtype ? name(a.dtype) : name(a.dtype) + " by " + name(b.dtype);

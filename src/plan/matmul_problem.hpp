@@ -8,6 +8,7 @@
 #include <string>
 #include <type_traits>
 
+#include "plan/block_scales.hpp"
 #include "plan/signature.hpp"
 #include "tegula/core/activation.hpp"
 #include "tegula/core/dtype.hpp"
@@ -69,6 +70,11 @@ struct MatmulProblem {
   double imaginary_beta = 0;
   /// There is one group, and the rows past its end are left alone. So an earlier launch can call the product off.
   bool is_gated = false;
+  /// With these, the matrix is codes: uint8, with strides in bytes, and a shape that still counts elements. The blocks
+  /// run along k, or along out's rows. An operand's tensor scale has become `a_scale` or `b_scale`.
+  std::optional<BlockScales> a_blocks{};
+  std::optional<BlockScales> b_blocks{};
+  std::optional<BlockScales> out_blocks{};  ///< the bias is then bfloat16, float16 or float32, and beta is 0
 
   [[nodiscard]] std::int64_t m() const { return out.rows; }
   [[nodiscard]] std::int64_t n() const { return out.cols; }
@@ -77,7 +83,15 @@ struct MatmulProblem {
 
   [[nodiscard]] bool reads_out() const { return beta != 0 || imaginary_beta != 0; }
 
-  /// The same work, as outᵀ = bᵀ@aᵀ. Not for groups.
+  /// Whether it is for the rows of `kernels/quantized/`. They alone give float16 from bfloat16 operands, too.
+  [[nodiscard]] bool is_quantized() const {
+    return a_blocks || b_blocks || out_blocks || (a.dtype == DType::bfloat16 && out.dtype == DType::float16);
+  }
+
+  /// Groups and a quantised result keep to their rows.
+  [[nodiscard]] bool can_turn() const { return batch.group_ends == nullptr && !out_blocks; }
+
+  /// The same work, as outᵀ = bᵀ@aᵀ, if it `can_turn`.
   [[nodiscard]] MatmulProblem transposed() const;
 
   /// One product of the batch.

@@ -24,7 +24,7 @@ class Signature {
   [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), size_}; }
 
  private:
-  std::array<char, 640> bytes_;
+  std::array<char, 896> bytes_;
   std::size_t size_ = 0;
 };
 

@@ -8,8 +8,8 @@
 
 namespace tegula {
 
-/// The type of a tensor's elements. int64 is only for indices and for an accumulator's limbs. A complex number is its
-/// real part and then its imaginary one, as in `std::complex`.
+/// The type of a tensor's elements. int64 is only for indices and for an accumulator's limbs, and uint8 for a
+/// quantised tensor's codes and scales. A complex number is its real part and then its imaginary one.
 enum class DType : std::uint8_t {
   float16,
   bfloat16,
@@ -22,6 +22,7 @@ enum class DType : std::uint8_t {
   int64,
   complex64,
   complex128,
+  uint8,
 };
 
 namespace detail {
@@ -35,7 +36,7 @@ struct DTypeFacts {
   int min_exponent;  ///< of the least normal number
 };
 
-inline constexpr std::array<DTypeFacts, 11> dtype_table{{
+inline constexpr std::array<DTypeFacts, 12> dtype_table{{
     {DType::float16, "float16", "f16", 2, 11, -14},
     {DType::bfloat16, "bfloat16", "bf16", 2, 8, -126},
     {DType::float32, "float32", "f32", 4, 24, -126},
@@ -47,6 +48,7 @@ inline constexpr std::array<DTypeFacts, 11> dtype_table{{
     {DType::int64, "int64", "i64", 8, 63, 0},
     {DType::complex64, "complex64", "c64", 8, 24, -126},
     {DType::complex128, "complex128", "c128", 16, 53, -1022},
+    {DType::uint8, "uint8", "u8", 1, 8, 0},
 }};
 
 constexpr const DTypeFacts& facts_of(DType dtype) { return dtype_table.at(static_cast<std::size_t>(dtype)); }
@@ -57,7 +59,7 @@ constexpr const DTypeFacts& facts_of(DType dtype) { return dtype_table.at(static
 constexpr std::size_t size_of(DType dtype) { return detail::facts_of(dtype).bytes; }
 
 constexpr bool is_integer(DType dtype) {
-  return dtype == DType::int8 || dtype == DType::int32 || dtype == DType::int64;
+  return dtype == DType::int8 || dtype == DType::int32 || dtype == DType::int64 || dtype == DType::uint8;
 }
 
 constexpr bool is_complex(DType dtype) { return dtype == DType::complex64 || dtype == DType::complex128; }

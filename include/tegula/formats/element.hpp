@@ -47,7 +47,7 @@ using SumOf =
 
 namespace detail {
 
-/// Calls `visit(std::type_identity<T>{})` with the C++ type of `dtype`. It throws for int64 and complex types.
+/// Calls `visit(std::type_identity<T>{})` with the C++ type of `dtype`. It throws for int64, uint8 and complex.
 template <class Visitor>
 decltype(auto) visit_dtype(DType dtype, const Visitor& visit) {
   switch (dtype) {
@@ -59,6 +59,7 @@ decltype(auto) visit_dtype(DType dtype, const Visitor& visit) {
     case DType::int8: return visit(std::type_identity<std::int8_t>{});
     case DType::int32: return visit(std::type_identity<std::int32_t>{});
     case DType::int64: fail(Error::Kind::type, "int64 is only for indices and limbs");
+    case DType::uint8: fail(Error::Kind::type, "uint8 is only for a quantised tensor's codes and scales");
     case DType::complex64:
     case DType::complex128: fail(Error::Kind::type, dtype, " is only for matmul and copy");
     case DType::float64: break;

@@ -135,6 +135,34 @@ struct LinearOutput {
     }
   }
 
+  /// The two halves of that, for an epilogue of your own. This one gives a piece's results before they are rounded.
+  template <AnyRegisterTile Values, AnyRegisterTile Piece>
+  TEGULA_DEVICE void evaluate(Values& x, const Piece& sum, const OutputPlace& place) const {
+    using X = typename Values::Element;
+    if (!scale(x, sum, place)) map(x, sum, [this](SumOf<T> value) { return times_alpha<X>(value); });
+    // The old result and then the bias, by one copy of the code.
+    TEGULA_ROLLED
+    for (int term = beta != 0 ? 0 : 1; term < (bias.rows > 0 ? 2 : 1); ++term) {
+      const X factor = term == 1 ? 1 : std::integral<X> ? static_cast<X>(whole_beta) : static_cast<X>(beta);
+      with_type_for<X>([&]<class Out>(Out /*type*/) {
+        RegisterTile<Out, Piece::rows, Piece::cols> addend;
+        load(addend, term == 0 ? as<const Out>(out_at<Out>(place)) : shifted(as<const Out>(bias), place.entry.bias),
+             place.corner);
+        map(x, x, addend, [=](X value, X other) { return plus_times(value, factor, other); });
+      });
+    }
+    if (!activate.is_identity()) activate(x);
+  }
+
+  template <AnyRegisterTile Values>
+  TEGULA_DEVICE void store_rounded(const Values& x, const OutputPlace& place) const {
+    with_type_for<typename Values::Element>([&]<class Out>(Out /*type*/) {
+      RegisterTile<Out, Values::rows, Values::cols> rounded;
+      convert(rounded, x);
+      store(out_at<Out>(place), rounded, place.corner);
+    });
+  }
+
   template <class To, class From>
   static constexpr GlobalView<To> as(const GlobalView<From>& view) {
     return {static_cast<To*>(view.data), view.rows, view.cols, view.row_stride, view.col_stride};
@@ -175,34 +203,20 @@ struct LinearOutput {
     }
   }
 
+  template <class X, class Visitor>
+  TEGULA_DEVICE void with_type_for(const Visitor& visit) const {
+    if constexpr (std::integral<X>) {
+      visit(X{});
+    } else {
+      visit_real_type(type, visit);
+    }
+  }
+
   template <class X, class Piece>
   TEGULA_DEVICE void write_piece(const Piece& sum, const OutputPlace& place) const {
-    const auto with_type_of_x = [&](const auto& visit) {
-      if constexpr (std::integral<X>) {
-        visit(X{});
-      } else {
-        visit_real_type(type, visit);
-      }
-    };
     RegisterTile<X, Piece::rows, Piece::cols> x;
-    if (!scale(x, sum, place)) map(x, sum, [this](SumOf<T> value) { return times_alpha<X>(value); });
-    // The old result and then the bias, by one copy of the code.
-    TEGULA_ROLLED
-    for (int term = beta != 0 ? 0 : 1; term < (bias.rows > 0 ? 2 : 1); ++term) {
-      const X factor = term == 1 ? 1 : std::integral<X> ? static_cast<X>(whole_beta) : static_cast<X>(beta);
-      with_type_of_x([&]<class Out>(Out /*type*/) {
-        RegisterTile<Out, Piece::rows, Piece::cols> addend;
-        load(addend, term == 0 ? as<const Out>(out_at<Out>(place)) : shifted(as<const Out>(bias), place.entry.bias),
-             place.corner);
-        map(x, x, addend, [=](X value, X other) { return plus_times(value, factor, other); });
-      });
-    }
-    if (!activate.is_identity()) activate(x);
-    with_type_of_x([&]<class Out>(Out /*type*/) {
-      RegisterTile<Out, Piece::rows, Piece::cols> rounded;
-      convert(rounded, x);
-      store(out_at<Out>(place), rounded, place.corner);
-    });
+    evaluate(x, sum, place);
+    store_rounded(x, place);
   }
 
   /// False if there are no scales. The two meet first, so that the transposed problem gives the same bits.

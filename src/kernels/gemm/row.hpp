@@ -34,13 +34,18 @@ inline Order order_of(const plan::Matrix<const void>& operand) {
   return operand.runs_along_rows() || operand.cols == 0 ? Order::row_major : Order::col_major;
 }
 
-/// Epilogues store rows, so an output that runs down its columns is computed as its transpose. Groups cannot be.
+/// Epilogues store rows, so an output that runs down its columns is computed as its transpose, where it can be.
 inline plan::MatmulProblem with_output_in_rows(const plan::MatmulProblem& problem) {
-  return problem.out.runs_along_rows() || problem.batch.group_ends != nullptr ? problem : problem.transposed();
+  return problem.out.runs_along_rows() || !problem.can_turn() ? problem : problem.transposed();
 }
 
 inline plan::MatmulProblem with_short_rows(const plan::MatmulProblem& problem) {
-  return problem.n() <= problem.m() || problem.batch.group_ends != nullptr ? problem : problem.transposed();
+  return problem.n() <= problem.m() || !problem.can_turn() ? problem : problem.transposed();
+}
+
+/// For a tile of few rows, which serves few columns as well.
+inline plan::MatmulProblem with_short_side_in_rows(const plan::MatmulProblem& problem) {
+  return problem.n() < problem.m() && problem.can_turn() ? problem.transposed() : problem;
 }
 
 /// Gives a row each problem as `turn` makes it: the same, or its transpose.

@@ -27,6 +27,8 @@ Halves halves_of_rows(const MatmulProblem& problem) {
     cut(part.bias);
     cut(part.a_scale);
     cut(part.b_scale);
+    if (part.a_blocks) part.a_blocks->first_line += first;
+    if (part.out_blocks) part.out_blocks->first_line += first;
     return part;
   };
   return {rows(0, upper), rows(upper, problem.m() - upper)};
@@ -54,7 +56,7 @@ std::vector<Halves> cuts_of(const MatmulProblem& problem) {
     auto& [upper, lower] = cuts.emplace_back(halves_of_rows(problem));
     if (problem.batch.group_ends != nullptr) lower.batch.first_row += static_cast<int>(upper.m());
   }
-  if (problem.n() > 1) {
+  if (problem.n() > 1 && !problem.out_blocks) {
     const auto [left, right] = halves_of_rows(problem.transposed());
     cuts.push_back({left.transposed(), right.transposed()});
   }

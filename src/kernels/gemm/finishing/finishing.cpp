@@ -31,6 +31,7 @@ class SlicedProblem {
   [[nodiscard]] plan::MatmulProblem into(std::byte* workspace) const {
     plan::MatmulProblem sliced{
         whole_.a, whole_.b, {workspace, partials_.dtype, whole_.m(), whole_.n(), partials_.cols, 1}};
+    sliced.b_blocks = whole_.b_blocks;
     Batch& batch = sliced.batch;
     std::int64_t stride = partials_.rows * partials_.cols;
     batch = {.axes = {{{slices_, {.out = stride}}}}, .rank = 1, .slices = slices_};
@@ -58,7 +59,7 @@ class SlicedProblem {
 
 Row finishing_groups(Row row) {
   row.plan = [inner = row.plan](const plan::MatmulProblem& problem, runtime::Backend& backend) {
-    if (problem.batch.group_ends == nullptr || problem.is_gated) return inner(problem, backend);
+    if (problem.batch.group_ends == nullptr || problem.is_gated || problem.out_blocks) return inner(problem, backend);
     const plan::Plan last{
         0, [problem, &backend](std::byte* /*workspace*/) {
           return std::vector{launches_for(backend.info().target).finish_groups(problem, backend.info())};
@@ -71,6 +72,7 @@ Row finishing_groups(Row row) {
 Refusal must_keep_k_whole(const plan::MatmulProblem& problem) {
   if (problem.batch_invariant) return "how it cuts k depends on the batch";
   if (problem.batch.group_ends != nullptr) return "it takes no groups";
+  if (problem.out_blocks) return "it gives no quantised result";
   return std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/gemm/pyramid/rows.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <memory>
@@ -124,11 +125,6 @@ class Tiling {
   const PyramidInstance* instance_ = nullptr;
 };
 
-/// For a tile of few rows, which serves few columns as well.
-MatmulProblem with_short_side_in_rows(const MatmulProblem& problem) {
-  return problem.n() < problem.m() && problem.batch.group_ends == nullptr ? problem.transposed() : problem;
-}
-
 /// The row, given each problem or its transpose, whichever suits the tile.
 Row facing(const Row& row, const PyramidFamily& family) {
   const PyramidConfig& config = family.instances.front().config;
@@ -152,7 +148,9 @@ OperandNeeds needs_of(const PyramidFamilies& families) {
   return needs;
 }
 
-void add_rows(plan::Catalogue<MatmulProblem>& all, const std::string& name, const PyramidFamilies& families) {
+}  // namespace
+
+plan::Catalogue<MatmulProblem> rows_of(const std::string& name, const PyramidFamilies& families) {
   const auto kept = std::make_shared<const PyramidFamilies>(families);
   const PyramidInstance& first = families.front().instances.front();
   const Row whole{
@@ -166,15 +164,14 @@ void add_rows(plan::Catalogue<MatmulProblem>& all, const std::string& name, cons
         whole, [=](const auto& problem, const DeviceInfo& device) { return Tiling(*kept, problem).slices(device); }));
   }
 
-  for (const Row& row : rows) {
+  for (Row& row : rows) {
     // Metal's kernels read any operand in place, and take no groups.
     const bool is_metal = first.kernel->target == Target::apple;
     const Row turning = facing(is_metal ? row : with_prepared_operands(row, needs_of(families)), families.front());
-    all.push_back(is_metal ? turning : finishing_groups(turning));
+    row = is_metal ? turning : finishing_groups(turning);
   }
+  return rows;
 }
-
-}  // namespace
 
 plan::Catalogue<MatmulProblem> pyramid_candidates() {
   std::map<std::string, PyramidFamilies> tiles;
@@ -195,7 +192,8 @@ plan::Catalogue<MatmulProblem> pyramid_candidates() {
   // most.
   for (const bool is_schedule : {false, true}) {
     for (const auto& [name, families] : tiles) {
-      if (families.front().instances.front().longest_stride.has_value() == is_schedule) add_rows(all, name, families);
+      if (families.front().instances.front().longest_stride.has_value() == is_schedule)
+        std::ranges::copy(rows_of(name, families), std::back_inserter(all));
     }
   }
   return all;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kernels/gemm/row.hpp"
@@ -33,6 +34,8 @@ struct PyramidFamily {
 };
 
 using PyramidFamilies = std::vector<PyramidFamily>;
+
+plan::Catalogue<plan::MatmulProblem> rows_of(const std::string& name, const PyramidFamilies& families);
 
 PyramidFamilies large_pyramids();
 PyramidFamilies direct_pyramids();

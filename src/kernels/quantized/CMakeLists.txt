@@ -1,0 +1,5 @@
+tegula_add_kernels(tegula SOURCES conversion/block_stages.cu product/quantizing_pyramid.cu TARGETS sm80 gfx942 gfx950)
+tegula_add_kernels(tegula SOURCES conversion/runs.cu product/widening.cu TARGETS sm80 sm90 gfx942 gfx950)
+tegula_add_kernels(tegula SOURCES product/quantizing_hopper.cu TARGETS sm90)
+tegula_add_kernels(tegula SOURCES product/scaled.cu TARGETS gfx950)
+target_sources(tegula PRIVATE conversion/launches.cpp conversion/rows.cpp product/peeling.cpp product/rows.cpp)

@@ -1,0 +1,143 @@
+#include "kernels/quantized/conversion/launches.hpp"
+
+#include <algorithm>
+
+#include "kernels/quantized/conversion/scale_stages.hpp"
+#include "kernels/quantized/conversion/value_stages.hpp"
+#include "model/sheet.hpp"
+#include "tegula/core/error.hpp"
+
+namespace tegula::quantized {
+namespace {
+
+using plan::ConversionProblem;
+
+template <Target target>
+Stages stages_on(const DeviceInfo& device) {
+  Stages stages = kernels::quantized_stages<target>();
+  stages.quantize_runs =
+      device.target == Target::sm90 ? &kernels::runs_kernel<Target::sm90>() : &kernels::runs_kernel<target>();
+  return stages;
+}
+
+ValueLines value_lines(const plan::Matrix<void>& values, Shifts entries) {
+  return {values.data, values.dtype, is_aligned(values, entries, 16), values.row_stride, values.col_stride};
+}
+
+Conversion conversion_of(const ConversionProblem& problem) {
+  return {value_lines(problem.values, Shifts::of(problem.batch, &BatchOffsets::a)),
+          coded_lines(problem.codes, problem.scales, Shifts::of(problem.batch, &BatchOffsets::b)),
+          {problem.values.rows, problem.values.cols, problem.batch, problem.values.runs_along_rows()}};
+}
+
+Conversion with_padding(Conversion conversion) {
+  const plan::BlockScales& scales = conversion.coded.scales;
+  conversion.patches = {conversion.coded.padded_lines(), scales.map.blocks * detail::block_length(scales.format),
+                        conversion.patches.entries, true};
+  return conversion;
+}
+
+}  // namespace
+
+std::string Route::name(const std::string& stem) const {
+  if (target == Target::host) return "cpu_" + stem;
+  return target == Target::sm80 ? stem : detail::concat(stem, "_", name_of(target));
+}
+
+std::vector<Route> gpu_routes() {
+  return {{Target::sm80, stages_on<Target::sm80>},
+          {Target::gfx942, stages_on<Target::gfx942>},
+          {Target::gfx950, stages_on<Target::gfx950>}};
+}
+
+bool is_aligned(const plan::Matrix<void>& lines, Shifts entries, int bytes) {
+  const auto steps = static_cast<std::uintptr_t>((lines.rows > 1 ? lines.row_stride : 0) | entries.multiples);
+  return lines.col_stride == 1 &&
+         (reinterpret_cast<std::uintptr_t>(lines.data) | steps * size_of(lines.dtype)) % bytes == 0;
+}
+
+plan::BlockScales laid_anew(const plan::BlockScales& scales, std::int64_t lines, std::int64_t length,
+                            ScaleLayout layout, const std::int32_t* group_ends, std::int64_t groups) {
+  const Position tile = detail::scale_tile(layout);
+  const std::int64_t blocks = round_up(ceil_div(length, detail::block_length(scales.format)), tile.col);
+  return {.format = scales.format,
+          .rule = scales.rule,
+          .map = {layout, round_up(lines, tile.row) + groups * tile.row, blocks, blocks},
+          .lines = lines,
+          .tensor_scale = scales.tensor_scale,
+          .group_ends = group_ends,
+          .groups = groups};
+}
+
+const char* flaw_for_runs(const ConversionProblem& problem) {
+  const Conversion conversion = with_padding(conversion_of(problem));
+  if (!conversion.values.is_aligned || problem.values.cols % piece_length != 0)
+    return "x must be contiguous along the axis, in lines that begin on 16 bytes and have a multiple of 8 elements";
+  // AMD counts a launch's threads in 32 bits.
+  return conversion.patches.threads < std::int64_t{1} << 32 ? nullptr : "it takes fewer than 2^24 patches of 16x512";
+}
+
+template <class Arguments>
+Launch Converter::each(const Kernel* stage, std::int64_t count, const Arguments& arguments) const {
+  return {*stage, Patch::grid(count, *device_), arguments};
+}
+
+Launch Converter::quantize(const ConversionProblem& problem, bool may_use_runs) const {
+  const Conversion conversion = conversion_of(problem);
+  if (!may_use_runs || stages_.quantize_runs == nullptr || flaw_for_runs(problem) != nullptr)
+    return each(stages_.quantize, conversion.scales_to_write(), conversion);
+  const Conversion padded = with_padding(conversion);
+  return {*stages_.quantize_runs, {static_cast<unsigned>(padded.patches.threads / Patch::threads)}, padded};
+}
+
+Launch Converter::dequantize(const ConversionProblem& problem) const {
+  const Conversion conversion = conversion_of(problem);
+  return each(stages_.dequantize, conversion.patches.threads, conversion);
+}
+
+std::vector<Launch> Converter::find_tensor_scale(const ConversionProblem& problem, Room& room) const {
+  const auto floats = [&](std::int64_t count) { return reinterpret_cast<float*>(room.take(4 * count)); };
+  const Conversion conversion = conversion_of(problem);
+  const std::int64_t threads = std::clamp<std::int64_t>(conversion.patches.threads, 1, 1024 * device_->processors);
+  Gathering step{nullptr, threads, floats(threads)};
+  std::vector launches{each(
+      stages_.survey, threads,
+      Surveying{conversion.values, problem.values.rows, problem.values.cols, step.to, threads, conversion.patches})};
+  for (std::int64_t left = threads; left > 1 || launches.size() == 1;) {
+    const std::int64_t count = std::exchange(left, ceil_div(left, Gathering::together));
+    step = {step.to, count, left == 1 ? problem.found : floats(left)};
+    launches.push_back(each(stages_.gather, left, step));
+  }
+  return launches;
+}
+
+Launch Converter::relay(const plan::BlockScales& from, const plan::BlockScales& to, std::int64_t length,
+                        const Batch& entries) const {
+  const Relaying relaying{from, to, ceil_div(length, detail::block_length(from.format)), entries};
+  return each(stages_.relay, relaying.count(), relaying);
+}
+
+Launch Converter::recast(const plan::Matrix<void>& from, const plan::Matrix<void>& to, const Batch& entries) const {
+  const bool splits = to.cols > from.cols;
+  Shifts to_shifts = Shifts::of(entries, &BatchOffsets::out);
+  if (splits) to_shifts.multiples |= from.cols;
+  const Recasting recasting{value_lines(from, Shifts::of(entries, &BatchOffsets::a)),
+                            value_lines(to, to_shifts),
+                            from.rows,
+                            from.cols,
+                            splits,
+                            {from.rows, from.cols, entries, from.runs_along_rows()}};
+  return each(stages_.recast, recasting.patches.threads, recasting);
+}
+
+Launch Converter::finish_groups(const plan::MatmulProblem& problem) const {
+  return each(stages_.finish_groups, problem.m() * GroupedResult::lanes,
+              GroupedResult{coded_lines(problem.out, problem.out_blocks.value()), problem.batch.group_ends,
+                            static_cast<int>(problem.batch.size())});
+}
+
+double Converter::seconds_for(double bytes) const {
+  return device_->target == Target::host ? bytes / 2e9 : 2e-6 + bytes / (0.85 * model::sheet_of(*device_).dram_rate);
+}
+
+}  // namespace tegula::quantized

@@ -1,0 +1,87 @@
+// Quantising in one pass, where the lines are contiguous and aligned.
+
+#include <array>
+
+#include "kernels/quantized/conversion/device_machine.hpp"
+#include "kernels/quantized/conversion/stages.hpp"
+#include "kernels/quantized/conversion/value_stages.hpp"
+
+namespace tegula::kernels {
+inline namespace TEGULA_TARGET {
+
+/// A block of threads takes one patch, and neighbouring lanes share a block of the format. The patches cover the
+/// scales' padding too. There the values are zeros, and so their scale is.
+struct QuantizeRuns {
+  using Arguments = quantized::Conversion;
+  using Patches = quantized::Patches;
+  struct Shared {};
+  static constexpr int threads = Patch::threads;
+  static constexpr int blocks = 4;
+  static constexpr bool starts_early = true;
+
+  static TEGULA_DEVICE void run(const Arguments& in, Shared /*shared*/) {
+    const quantized::CodedLines& coded = in.coded;
+    const Patches::Spot spot = in.patches.spot(block_index().x, isa::thread_index());
+    const std::int64_t length = spot.line < coded.lines ? coded.length : 0;
+    wait_for_earlier_launches();
+
+    std::array<quantized::Values, Patches::pieces> x{};
+    in.values.visit_type([&](const auto* values) {
+      TEGULA_UNROLL
+      for (int piece = 0; piece < Patches::pieces; ++piece) {
+        if (const std::int64_t first = spot.first + piece * Patches::gap; first < length) {
+          x[piece] = quantized::ValueLines::load_whole<DeviceMachine>(
+              values + (spot.entry.a + spot.line * in.values.line_stride + first));
+        }
+      }
+    });
+
+    std::array<quantized::Codes, Patches::pieces> codes{};
+    std::uint32_t scales = 0;
+    quantized::with_coder<DeviceMachine>(coded, [&]<class Coder>(const Coder& coder) {
+      TEGULA_UNROLL
+      for (int piece = 0; piece < Patches::pieces; ++piece) {
+        const auto scale =
+            coder.choose(Coder::length == 32 ? largest_of<0, 8, 1, 2>(x[piece]) : largest_of<0, 8, 1>(x[piece]));
+        codes[piece] = coder.piece(scale, x[piece]);
+        scales |= scale.byte << (8 * piece);
+      }
+    });
+
+    TEGULA_UNROLL
+    for (int piece = 0; piece < Patches::pieces; ++piece) {
+      if (const std::int64_t first = spot.first + piece * Patches::gap; first < length)
+        coded.store<DeviceMachine>(spot.entry.b + spot.line * coded.line_stride, first, codes[piece]);
+    }
+    if (spot.line < coded.padded_lines()) store_scales(coded, spot, scales, length);
+  }
+
+  /// The lanes that share blocks also share out the stores.
+  static TEGULA_DEVICE void store_scales(const quantized::CodedLines& coded, const Patches::Spot& spot,
+                                         std::uint32_t scales, std::int64_t length) {
+    const int sharers = detail::block_length(coded.scales.format) / quantized::piece_length;
+    std::uint8_t* const line = coded.scales.data + (spot.entry.out + coded.scales.offset_of(spot.line));
+    TEGULA_ROLLED
+    for (int piece = static_cast<int>(isa::thread_index()) & (sharers - 1); piece < Patches::pieces; piece += sharers) {
+      const std::int64_t block = coded.block_of(spot.first + piece * Patches::gap);
+      if (block >= coded.scales.map.blocks) break;
+      // A faulty tensor scale would make NaN even of zeros.
+      const bool is_padding = block > coded.block_of(length - 1);
+      DeviceMachine::store(line + coded.scales.map.of_block(block),
+                           static_cast<std::uint8_t>(is_padding ? 0 : scales >> (8 * piece)));
+    }
+  }
+};
+
+TEGULA_KERNEL(quantize_runs, QuantizeRuns);
+
+}  // namespace TEGULA_TARGET
+
+#if !TEGULA_ON_GPU
+template <>
+const Kernel& runs_kernel<isa::Facts::id>() {
+  return quantize_runs;
+}
+#endif
+
+}  // namespace tegula::kernels

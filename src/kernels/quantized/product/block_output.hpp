@@ -1,0 +1,113 @@
+// The epilogue that quantises its own result.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/quantized/product/row_sharing.hpp"
+#include "tegula/gemm/linear_output.hpp"
+
+#if !TEGULA_ON_GPU
+#include "kernels/gemm/instances.hpp"
+#include "kernels/quantized/conversion/launches.hpp"
+#endif
+
+namespace tegula::kernels {
+inline namespace TEGULA_TARGET {
+
+/// What `LinearOutput` computes in float32, stored in any of its three types or as codes and padded scales. The sums
+/// are a multiple of 32 columns wide.
+struct BlockOutput {
+  /// For 8-bit operands it gives all three types. With codes, its type is the bias's.
+  LinearOutput<fp8_e4m3> linear;
+  quantized::CodedLines coded;
+  bool is_quantized = false;
+
+  template <AnyRegisterTile Sum>
+  TEGULA_DEVICE void write(const Sum& sum, const OutputPlace& place) const {
+    using Parts = Pieces<Sum, RowSharing::span>;
+    TEGULA_ROLLED
+    for (int index = 0; index < Parts::count; ++index) {
+      const OutputPlace at = place + Parts::corner(index);
+      if (at.corner.row >= exact::lesser(linear.out.rows, at.row_end) || at.corner.col >= linear.out.cols) continue;
+      Piece x;
+      isa::afresh(*this).linear.evaluate(x, Parts::get(sum, index), at);
+      if (is_quantized) {
+        isa::afresh(*this).quantize(x, at);
+      } else {
+        isa::afresh(*this).linear.store_rounded(x, at);
+      }
+    }
+  }
+
+  /// Of the entry's first line.
+  [[nodiscard]] TEGULA_DEVICE std::uint8_t* scales_at(const OutputPlace& at) const {
+    return coded.scales.data + coded.scales.shift_for(at.entry.out);
+  }
+
+  /// The padding to the right of a warp's tile that has the last column, and under one that has the last row. A main
+  /// loop may leave out whatever lies wholly past an edge, so no other tile could be trusted with it.
+  TEGULA_DEVICE void zero_padding(const OutputPlace& at, Position size) const {
+    const auto [first_row, first_col] = at.corner;
+    const bool has_last_row = first_row + size.row >= coded.lines;
+    const bool has_last_col = first_col + size.col >= coded.length;
+    if (coded.scales.map.layout == ScaleLayout::rows || !(has_last_row || has_last_col)) return;
+    const std::int64_t row_end = has_last_row ? coded.padded_lines() : first_row + size.row;
+    const std::int64_t block_end = has_last_col ? coded.scales.map.blocks : coded.block_of(first_col + size.col);
+    TEGULA_ROLLED
+    for (std::int64_t row = first_row + Warp::thread(); row < row_end; row += Warp::threads) {
+      std::uint8_t* const line = scales_at(at) + coded.scales.offset_of(row);
+      TEGULA_ROLLED
+      for (std::int64_t block = row < coded.lines ? coded.blocks() : coded.block_of(first_col); block < block_end;
+           ++block)
+        DeviceMachine::store(line + coded.scales.map.of_block(block), std::uint8_t{0});
+    }
+  }
+
+ private:
+  using Piece = RegisterTile<float, 16, RowSharing::span>;
+
+  TEGULA_DEVICE void quantize(Piece& x, const OutputPlace& at) const {
+    const std::int64_t first = at.corner.col;
+    if (const auto cols = static_cast<int>(coded.length - first); cols < Piece::cols) {
+      TEGULA_UNROLL
+      for (int i = 0; i < Piece::elements; ++i) x.set_word(i, Piece::position(i).col < cols ? x.word(i) : 0);
+    }
+    std::array<RowSharing::Share, RowSharing::rows> shares{};
+    quantized::with_coder<DeviceMachine>(coded, [&](const auto& coder) {
+      TEGULA_UNROLL
+      for (int i = 0; i < RowSharing::rows; ++i) shares[i] = RowSharing::encoded(coder, x, 0, i);
+    });
+
+    const std::int64_t column = first + RowSharing::own_column();
+    const std::int64_t block = coded.block_of(first) + RowSharing::part();
+    const bool has_scale = block < exact::lesser(coded.block_of(first + Piece::cols), coded.blocks());
+    std::uint8_t* const scales = scales_at(at);
+    TEGULA_UNROLL
+    for (int i = 0; i < RowSharing::rows; ++i) {
+      const std::int64_t row = at.corner.row + RowSharing::row(i);
+      const quantized::Codes codes = RowSharing::side_by_side(shares[i].codes);
+      if (row >= exact::lesser(coded.lines, at.row_end)) continue;
+      if (column < coded.length) coded.store<DeviceMachine>(at.entry.out + row * coded.line_stride, column, codes);
+      if (has_scale) {
+        DeviceMachine::store(scales + (coded.scales.offset_of(row) + coded.scales.map.of_block(block)),
+                             static_cast<std::uint8_t>(shares[i].scale));
+      }
+    }
+    isa::afresh(*this).zero_padding(at, {Piece::rows, Piece::cols});
+  }
+};
+
+#if !TEGULA_ON_GPU
+inline BlockOutput block_output(const plan::MatmulProblem& problem) {
+  if (!problem.out_blocks) return {linear_output<fp8_e4m3>(problem), {}};
+  plan::MatmulProblem unstored = problem;
+  unstored.out = {nullptr, problem.bias.dtype, problem.m(), problem.n()};
+  return {linear_output<fp8_e4m3>(unstored),
+          quantized::coded_lines(problem.out, *problem.out_blocks, Shifts::of(problem.batch, &BatchOffsets::out)),
+          true};
+}
+#endif
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula::kernels

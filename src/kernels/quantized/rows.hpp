@@ -1,0 +1,18 @@
+// The catalogues' rows for quantised tensors.
+#pragma once
+
+#include "kernels/gemm/inner_product.hpp"
+#include "kernels/gemm/row.hpp"
+#include "kernels/quantized/conversion/launches.hpp"
+
+namespace tegula::quantized {
+
+plan::Catalogue<plan::ConversionProblem> conversion_rows(const Route& route);
+
+/// Those that leave a product with one quantised matrix less to the planner.
+plan::Catalogue<plan::MatmulProblem> compound_rows(const Route& route, kernels::InnerChooser chooser);
+
+/// The GPUs' main loops.
+plan::Catalogue<plan::MatmulProblem> main_loop_rows();
+
+}  // namespace tegula::quantized
