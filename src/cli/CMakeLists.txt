@@ -1,6 +1,7 @@
 add_executable(tegula_cli
   arguments.cpp
   check.cpp
+  checkpoint/convert.cpp
   child.cpp
   default_device.cpp
   exact.cpp

@@ -80,6 +80,40 @@ CLI::App* add_spmv(CLI::App& program, SpmvRequest& request) {
   return &command;
 }
 
+CLI::App& add_checkpoint(CLI::App& program, const char* name, const char* purpose, CheckpointRequest& request) {
+  CLI::App& command = *program.add_subcommand(name, purpose);
+  command.footer(std::string("It also reads gpt-oss's NAME_blocks and NAME_scales. ") + exit_statuses);
+  command.add_option("IN", request.input, "The model, a .safetensors file")->required()->type_name("FILE");
+  command.add_option("-o,--output", request.output, "Where the result goes")->required()->type_name("FILE");
+  command
+      .add_option("--keep", request.kept,
+                  "Leave the tensors with such names as they are, as in '*embed*'; it may be given again")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
+  add_parsed(command, "--device", "DEVICE", request.device, Device::parse,
+             "cpu, cuda:N, hip:N or sim:TARGET (default: a GPU that has kernels, else the CPU)");
+  return command;
+}
+
+CLI::App* add_quantize(CLI::App& program, CheckpointRequest& request) {
+  CLI::App& command = add_checkpoint(program, "quantize", "Quantise the matrices of a model", request);
+  add_parsed(command, "--format", "FORMAT", request.format, parse_format,
+             "mxfp8, mxfp8_e5m2, mxfp6, mxfp6_e3m2, mxfp4 or nvfp4");
+  command.get_option("--format")->required();
+  add_parsed(command, "--rule", "RULE", request.rule, parse_scale_rule, "For MX's scales: floor (default) or rceil");
+  command.add_option("--axis", request.axis, "That the blocks run along (default: -1, a linear layer's inputs)")
+      ->type_name("NUMBER");
+  return &command;
+}
+
+CLI::App* add_dequantize(CLI::App& program, CheckpointRequest& request) {
+  CLI::App& command =
+      add_checkpoint(program, "dequantize", "Turn a model's quantised tensors back into values", request);
+  add_parsed(command, "--dtype", "TYPE", request.dtype, parse_dtype,
+             "f32, bf16 or f16 (default: what each was, or bf16)");
+  return &command;
+}
+
 CLI::App* add_devices(CLI::App& program, DevicesRequest& request) {
   CLI::App& command = *program.add_subcommand("devices", "List this machine's GPUs and its CPU");
   add_parsed(command, "--device", "DEVICE", request.device, Device::parse,
@@ -137,6 +171,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   MatmulRequest matmul;
   SumRequest sum;
   SpmvRequest spmv;
+  CheckpointRequest checkpoint;
   DevicesRequest devices;
   CheckRequest check;
   TuneRequest tune;
@@ -147,6 +182,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   CLI::App* matmul_command = add_matmul(program, matmul);
   CLI::App* sum_command = add_sum(program, sum);
   CLI::App* spmv_command = add_spmv(program, spmv);
+  CLI::App* quantize_command = add_quantize(program, checkpoint);
+  CLI::App* dequantize_command = add_dequantize(program, checkpoint);
   CLI::App* devices_command = add_devices(program, devices);
   CLI::App* check_command = add_check(program, check);
   CLI::App* tune_command = add_tune(program, tune);
@@ -154,8 +191,9 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   CLI::App* pipeline_command = add_pipeline(models, pipeline);
   CLI::App* grid_command = add_grid(models, grid);
   CLI::App* banks_command = add_banks(models, banks);
-  for (CLI::App* command : {matmul_command, sum_command, spmv_command, devices_command, check_command, tune_command,
-                            pipeline_command, grid_command, banks_command})
+  for (CLI::App* command :
+       {matmul_command, sum_command, spmv_command, quantize_command, dequantize_command, devices_command, check_command,
+        tune_command, pipeline_command, grid_command, banks_command})
     command->add_flag("--json", json, "Print JSON");
 
   const auto usage_error = [&](std::string_view why) {
@@ -177,6 +215,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   if (sum_command->parsed()) return {sum, json};
   if (spmv_command->parsed() && !spmv.output) throw usage_error("name the output with -o FILE");
   if (spmv_command->parsed()) return {spmv, json};
+  if (quantize_command->parsed() || dequantize_command->parsed()) return {checkpoint, json};
   if (devices_command->parsed()) return {devices, json};
   if (check_command->parsed()) return {check, json};
   if (tune_command->parsed() && tune.shapes.empty() && !tune.file) throw usage_error("name a shape, or --from FILE");
@@ -185,7 +224,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   if (grid_command->parsed()) return {grid, json};
   if (banks_command->parsed()) return {banks, json};
   if (models.parsed()) throw usage_error("name a model: pipeline, grid or banks");
-  if (!matmul_command->parsed()) throw usage_error("name a command: matmul, sum, spmv, devices, check, tune or model");
+  if (!matmul_command->parsed())
+    throw usage_error("name a command: matmul, sum, spmv, quantize, dequantize, devices, check, tune or model");
   if (!matmul.output && !matmul.check && !matmul.explain) throw usage_error("name the output with -o FILE");
   return {matmul, json};
 }

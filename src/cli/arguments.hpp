@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "cli/checkpoint/convert.hpp"
 #include "cli/model/banks.hpp"
 #include "cli/model/grid.hpp"
 #include "cli/model/pipeline.hpp"
@@ -60,8 +61,8 @@ struct Message {
 };
 
 struct Arguments {
-  std::variant<Message, MatmulRequest, SumRequest, SpmvRequest, DevicesRequest, CheckRequest, TuneRequest,
-               PipelineRequest, GridRequest, BanksRequest>
+  std::variant<Message, MatmulRequest, SumRequest, SpmvRequest, CheckpointRequest, DevicesRequest, CheckRequest,
+               TuneRequest, PipelineRequest, GridRequest, BanksRequest>
       request;
   bool json = false;
 };

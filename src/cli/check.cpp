@@ -4,6 +4,7 @@
 
 #include "cli/child.hpp"
 #include "conformance/matmul_cases.hpp"
+#include "conformance/quantized_cases.hpp"
 #include "conformance/trials.hpp"
 #include "io/messages.hpp"
 #include "runtime/backend.hpp"
@@ -59,6 +60,17 @@ void check(const CheckRequest& request, const LineSink& send) {
       }
     }
     if (fault) say(Tag::fault, *fault);
+  }
+
+  if (runtime::backend_of(device).info().target == Target::apple) return;
+  say(Tag::subject, "quantised tensors");
+  for (const conformance::QuantizedCase& product : conformance::quantized_cases()) {
+    say(Tag::product, product);
+    try {
+      if (const auto fault = conformance::fault_of(product, device)) return say(Tag::fault, *fault);
+    } catch (const std::exception& error) {
+      return say(Tag::fault, detail::concat(error.what(), ", for ", product));
+    }
   }
 }
 

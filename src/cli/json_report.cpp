@@ -74,6 +74,24 @@ std::string as_json(const ExactReport& report) {
   return dump(json);
 }
 
+std::string as_json(const CheckpointReport& report) {
+  Json tensors = Json::array();
+  for (const auto& [name, from, to, shape, error, why_kept] : report.tensors) {
+    Json one{{"name", name}, {"from", from}, {"to", to}, {"kept", why_kept.empty() ? Json() : Json(why_kept)}};
+    if (why_kept.empty()) {
+      one["shape"] = std::vector(shape.begin(), shape.end());
+      one["relative_error"] = error.relative();
+      one["largest_error"] = error.largest;
+    }
+    tensors.push_back(one);
+  }
+  return dump({{"tensors", tensors},
+               {"input_bytes", report.input_bytes},
+               {"output_bytes", report.output_bytes},
+               {"device", report.device.device.name()},
+               {"notes", report.notes}});
+}
+
 std::string as_json(const CheckReport& report) {
   Json subjects = Json::array();
   for (const auto& [name, cases, fault] : report.subjects) {

@@ -67,7 +67,8 @@ Status show(const Report& report, bool json) {
   return success;
 }
 
-Status show_with_notes(const ExactReport& report, bool json) {
+template <class Report>
+Status show_with_notes(const Report& report, bool json) {
   show(report, json);
   for (const std::string& note : report.notes) tell(note);
   return success;
@@ -75,6 +76,7 @@ Status show_with_notes(const ExactReport& report, bool json) {
 
 Status run(const SumRequest& request, bool json) { return show_with_notes(run_sum(request), json); }
 Status run(const SpmvRequest& request, bool json) { return show_with_notes(run_spmv(request), json); }
+Status run(const CheckpointRequest& request, bool json) { return show_with_notes(run_checkpoint(request), json); }
 Status run(const PipelineRequest& request, bool json) { return show(run_pipeline(request), json); }
 Status run(const GridRequest& request, bool json) { return show(run_grid(request), json); }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/check.hpp"
+#include "cli/checkpoint/convert.hpp"
 #include "cli/exact.hpp"
 #include "cli/matmul.hpp"
 #include "cli/model/banks.hpp"
@@ -16,6 +17,7 @@ namespace tegula::cli {
 
 std::string as_text(const MatmulReport& report);
 std::string as_text(const ExactReport& report);
+std::string as_text(const CheckpointReport& report);
 std::string as_text(const CheckReport& report);
 std::string as_text(const TuneReport& report);
 std::string as_text(const PipelineReport& report);
@@ -26,6 +28,7 @@ std::string as_text(const std::vector<DeviceInfo>& devices);
 
 std::string as_json(const MatmulReport& report);
 std::string as_json(const ExactReport& report);
+std::string as_json(const CheckpointReport& report);
 std::string as_json(const CheckReport& report);
 std::string as_json(const TuneReport& report);
 std::string as_json(const PipelineReport& report);

@@ -66,6 +66,21 @@ std::string as_text(const ExactReport& report) {
                            : fmt::format("sum     {}\n", *report.value));
 }
 
+std::string as_text(const CheckpointReport& report) {
+  std::string text;
+  for (const auto& [name, from, to, shape, error, why_kept] : report.tensors) {
+    text += io::printable(name) + ": ";
+    text += why_kept.empty() ? fmt::format("{} {} to {}; relative error {:.3g}, largest {:.3g}\n",
+                                           detail::concat(shape), from, to, error.relative(), error.largest)
+                             : fmt::format("kept as {}; {}\n", io::printable(from), why_kept);
+  }
+  const auto size = [](std::uint64_t bytes) {
+    return scaled(static_cast<double>(bytes), {"B", "kB", "MB", "GB", "TB"});
+  };
+  return text + fmt::format("{} to {}, on {}\n", size(report.input_bytes), size(report.output_bytes),
+                            report.device.device.name());
+}
+
 std::string as_text(const CheckReport& report) {
   std::string text = fmt::format("device  {}, {}\n", report.device, report.device_name);
   for (const auto& [name, cases, fault] : report.subjects) {

@@ -8,6 +8,8 @@ add_library(tegula_io STATIC
   binary/npy_header.cpp
   binary/safetensors.cpp
   binary/safetensors_header.cpp
+  checkpoint/boxes.cpp
+  checkpoint/checkpoint.cpp
   text/csv_layout.cpp
   text/csv_read.cpp
   text/csv_rows.cpp

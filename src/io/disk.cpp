@@ -106,11 +106,15 @@ OutputFile::~OutputFile() {
   if (!scratch_.empty()) unlink(scratch_.c_str());
 }
 
-void OutputFile::write(std::string_view bytes) {
+void OutputFile::write(std::string_view bytes) { write_at(std::exchange(written_, written_ + bytes.size()), bytes); }
+
+void OutputFile::write_at(std::uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t put = ::write(descriptor_.get(), bytes.data(), std::min(bytes.size(), largest_transfer));
+    const ssize_t put =
+        pwrite(descriptor_.get(), bytes.data(), std::min(bytes.size(), largest_transfer), static_cast<off_t>(offset));
     if (put < 0 && errno == EINTR) continue;
     check(put > 0);
+    offset += put;
     bytes.remove_prefix(put);
   }
 }

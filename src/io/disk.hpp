@@ -57,6 +57,8 @@ class OutputFile {
   [[nodiscard]] const std::string& path() const { return path_; }
 
   void write(std::string_view bytes);
+  /// Anywhere, and without moving the place of the next `write`.
+  void write_at(std::uint64_t offset, std::string_view bytes);
   void commit();
 
  private:
@@ -67,6 +69,7 @@ class OutputFile {
   std::filesystem::path target_;   ///< `path_`, with its links followed
   std::filesystem::path scratch_;  ///< empty while the new file has no name
   Descriptor descriptor_;
+  std::uint64_t written_ = 0;
 };
 
 }  // namespace tegula::io

@@ -78,6 +78,10 @@ const auto& find_tensor(const std::string& path, const SafetensorsHeader& header
 
 }  // namespace
 
+std::string_view safetensors_code(DType dtype) {
+  return dtype == DType::uint8 ? "U8" : std::ranges::find(type_codes, dtype, &TypeCode::dtype)->code;
+}
+
 Array read_safetensors(const InputFile& file, const std::string& name) {
   const SafetensorsHeader header = SafetensorsHeader::read(file);
   const auto& [found, entry] = find_tensor(file.path(), header, name);
@@ -116,9 +120,8 @@ void write_safetensors(OutputFile& file, const std::string& name, const TensorVi
   const std::string_view data = bytes_of(dense);
   // The name has no control characters, so C++'s quoting is also JSON's.
   std::string header =
-      detail::concat('{', std::quoted(name.empty() ? "out" : name), R"(:{"dtype":")",
-                     std::ranges::find(type_codes, dense.dtype, &TypeCode::dtype)->code, R"(","shape":[)",
-                     comma_separated(dense.shape), R"(],"data_offsets":[0,)", data.size(), "]}}");
+      detail::concat('{', std::quoted(name.empty() ? "out" : name), R"(:{"dtype":")", safetensors_code(dense.dtype),
+                     R"(","shape":[)", comma_separated(dense.shape), R"(],"data_offsets":[0,)", data.size(), "]}}");
   header.resize(round_up(header.size(), 8), ' ');
   file.write(to_little_endian(header.size(), 8) + header);
   file.write(data);

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "io/array.hpp"
 #include "io/disk.hpp"
 
 namespace tegula::io {
+
+/// Such as "BF16", of a type that `read_safetensors` takes, or of uint8.
+std::string_view safetensors_code(DType dtype);
 
 /// Reads the header and that one tensor. An empty name stands for a file's only tensor.
 Array read_safetensors(const InputFile& file, const std::string& name);

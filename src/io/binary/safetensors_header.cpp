@@ -13,7 +13,6 @@ namespace {
 
 using Entry = SafetensorsHeader::Entry;
 
-constexpr std::uint64_t largest_header = 100'000'000;  ///< the format's own limit
 constexpr int deepest_nesting = 16;
 constexpr std::size_t longest_list = 64;
 
@@ -53,6 +52,7 @@ class Listener final : public nlohmann::json::json_sax_t {
   bool end_array() override { return ascend(); }
 
   bool string(string_t& text) override {
+    if (depth_ == 2 && name_ == "__metadata__") header_.metadata[field_] = text;
     if (depth_ != 2 || !in_field("dtype")) return ignore();
     entry_->dtype = text;
     return true;
@@ -137,9 +137,9 @@ SafetensorsHeader SafetensorsHeader::read(const InputFile& file) {
   const std::string first = file.read(0, 8, "the header's length");
   if (first == "version ") refuse(file.path(), "this is a Git LFS pointer; fetch the file with 'git lfs pull'");
   const std::uint64_t length = from_little_endian(first);
-  if (length > largest_header) {
+  if (length > most_bytes) {
     refuse(file.path(), "this is not a safetensors file: its header claims ", length, " bytes, and the limit is ",
-           largest_header);
+           most_bytes);
   }
   SafetensorsHeader header{.tensors = {}, .data_start = first.size() + length};
   Listener listener(file.path(), header);

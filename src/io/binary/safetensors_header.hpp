@@ -12,6 +12,8 @@
 namespace tegula::io {
 
 struct SafetensorsHeader {
+  static constexpr std::uint64_t most_bytes = 100'000'000;  ///< the format's own limit
+
   struct Entry {
     std::string dtype;
     std::optional<std::vector<std::int64_t>> shape;  ///< present once the header is read
@@ -20,6 +22,7 @@ struct SafetensorsHeader {
 
   std::map<std::string, Entry, std::less<>> tensors;
   std::uint64_t data_start = 0;
+  std::map<std::string, std::string> metadata{};  ///< its strings, which are all that the format allows there
 
   /// Throws unless the tensors cover the rest of the file exactly, as the format demands.
   static SafetensorsHeader read(const InputFile& file);
