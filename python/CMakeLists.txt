@@ -12,7 +12,8 @@ nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN 
   native/exact.cpp
   native/loaded_kernel.cpp
   native/matmul.cpp
-  native/module.cpp)
+  native/module.cpp
+  native/quantized.cpp)
 target_compile_options(_native PRIVATE ${warnings})
 target_link_libraries(_native PRIVATE tegula_internal)
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib")

@@ -145,18 +145,27 @@ MutableTensorView Call::output(nb::handle out, const Extents& shape, nb::handle 
     const MutableTensorView view = writable("out", out);
     if (!dtype.is_none() && view.dtype != wanted)
       refuse(Error::Kind::type, "out is ", view.dtype, " but out_dtype is ", wanted);
-    result_ = nb::borrow(out);
+    results_.push_back(nb::borrow(out));
     return view;
   }
   // An explanation touches no memory, so it gets an address that is aligned and far from any array's.
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  if (explains_) return {reinterpret_cast<void*>(std::uintptr_t{1} << 60U), wanted, shape, home_.value_or(Device())};
+  if (explains_) {
+    results_.push_back(nb::none());
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return {reinterpret_cast<void*>(results_.size() << 60U), wanted, shape, home_.value_or(Device())};
+  }
   element_count(shape);
   nb::list extents;
   for (const std::int64_t extent : shape) extents.append(extent);
   const std::string_view name = name_of(wanted);
-  result_ = framework_.attr("empty")(first_, extents, nb::str(name.data(), name.size()));
-  return take("the result", result_).view;
+  results_.push_back(framework_.attr("empty")(first_, extents, nb::str(name.data(), name.size())));
+  return take("the result", results_.back()).view;
+}
+
+nb::object Call::all_results() const {
+  nb::list all;
+  for (const nb::object& result : results_) all.append(result);
+  return nb::tuple(all);
 }
 
 double Call::real(std::string_view name, nb::handle number) const {

@@ -40,12 +40,13 @@ class Call final : private Allocator {
   /// The framework's own, on a GPU; null to use the library's.
   Allocator* allocator();
 
-  /// Runs `work` with the GIL released, and gives the output; or, for `explain`, gives what `explanation` finds.
+  /// Runs `work` with the GIL released, and gives the output, or a tuple of several; or, for `explain`, gives what
+  /// `explanation` finds.
   template <class Work, class Explain>
   nb::object finish(const Work& work, const Explain& explanation) {
     if (explains_) return as_python(explanation());
     run(work);
-    return result_;
+    return results_.size() == 1 ? results_.front() : all_results();
   }
 
   template <class Work>
@@ -71,6 +72,7 @@ class Call final : private Allocator {
   Taken take_directly(nb::handle array);
   Taken take_by_capsule(nb::handle array);
   Taken take_from_metal(nb::handle place, const std::string& dtype);
+  [[nodiscard]] nb::object all_results() const;
   static nb::object as_python(const Explanation& explanation);
 
   void* allocate(std::size_t bytes, Stream stream) override;
@@ -85,7 +87,7 @@ class Call final : private Allocator {
   std::optional<Device> home_;
   Stream stream_;
   Allocator* pool_ = nullptr;  ///< the library's, where the framework can make no array for the workspace
-  nb::object result_;
+  std::vector<nb::object> results_;
   std::vector<nb::object> held_;  ///< capsules and workspace
   std::vector<Tensor> aligned_;
   std::unique_ptr<runtime::MetalBackend> metal_;
@@ -100,6 +102,7 @@ void define(nb::module_& module, const char* name, nb::object (*function)(Handle
 // Each file of bindings has one of these, and module.cpp calls them.
 void bind_matmul(nb::module_& module);
 void bind_exact(nb::module_& module);
+void bind_quantized(nb::module_& module);
 void bind_loaded_kernel(nb::module_& module);
 
 }  // namespace tegula::python

@@ -53,5 +53,6 @@ NB_MODULE(_native, module) {  // NOLINT
   module.def("metal_source", [] { return static_cast<const char*>(tegula::kernels::metal_kernels().front()->image); });
   bind_matmul(module);
   bind_exact(module);
+  bind_quantized(module);
   bind_loaded_kernel(module);
 }

@@ -13,13 +13,17 @@ from ._explain import Explanation, explain
 from ._kit import Kernel, get_cmake_dir, get_include, load_kernel
 from ._machine import Device, configure, devices
 from ._operations import grouped_matmul, matmul
+from ._quantized import Quantized
+from ._quantizing import dequantize, quantize
 
 __all__ = [
     "Accumulator",
     "Device",
     "Explanation",
     "Kernel",
+    "Quantized",
     "configure",
+    "dequantize",
     "devices",
     "dot",
     "explain",
@@ -28,6 +32,7 @@ __all__ = [
     "grouped_matmul",
     "load_kernel",
     "matmul",
+    "quantize",
     "spmv",
     "stencil",
     "sum",

@@ -3,8 +3,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from . import _exact, _operations
+from . import _exact, _operations, _quantizing
 from ._frameworks import Array, Framework, Operation, framework_of, register
+from ._quantized import Quantized
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ class _Explainer(Framework):
 register(_Asked, _Explainer())
 
 
+def _asked(operand: object) -> object:
+    if isinstance(operand, Quantized):
+        return Quantized._of(_Asked(operand.codes), *operand._parts()[1:])
+    return _Asked(operand)
+
+
 def explain(op: Callable[..., object] | str, /, *args: Any, **options: Any) -> Explanation:
     """Checks and plans a call, and raises what it would raise, but runs nothing.
 
@@ -60,9 +67,9 @@ def explain(op: Callable[..., object] | str, /, *args: Any, **options: Any) -> E
     """
     functions = {
         one: getattr(module, one.name)
-        for module in (_operations, _exact)
+        for module in (_operations, _exact, _quantizing)
         for one in vars(module).values()
-        if isinstance(one, Operation)
+        if isinstance(one, Operation) and hasattr(module, one.name)
     }
     operation = next((one for one, function in functions.items() if op in (one.name, function)), None)
     if operation is None:
@@ -70,6 +77,6 @@ def explain(op: Callable[..., object] | str, /, *args: Any, **options: Any) -> E
         raise ValueError(f"explain: {op!r} is no operation of Tegula's; they are {names}")
     if len(args) <= operation.leader:
         raise TypeError("explain: give the operands by position")
-    asked = (_Asked(one) if place == operation.leader else one for place, one in enumerate(args))
+    asked = (_asked(one) if place == operation.leader else one for place, one in enumerate(args))
     found: Explanation = functions[operation](*asked, **options)
     return found

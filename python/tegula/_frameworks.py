@@ -101,6 +101,10 @@ class Framework:
         """The same memory, with no record of gradients."""
         return array
 
+    def as_bytes(self, array: Array) -> Array:
+        """The same memory as uint8, of an array whose elements are one byte each."""
+        return array.view("uint8")
+
     @staticmethod
     def dtype_name(dtype: Any) -> str:
         """Of a string, or of any framework's type."""

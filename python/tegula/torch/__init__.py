@@ -2,5 +2,6 @@
 
 from . import _framework  # noqa: F401
 from ._layers import accelerate
+from ._quantized_layers import QuantizedLinear
 
-__all__ = ["accelerate"]
+__all__ = ["QuantizedLinear", "accelerate"]

@@ -4,6 +4,9 @@ from typing import TypeVar
 import torch
 
 from .._operations import matmul
+from .._quantized import Spec
+from .._quantizing import quantize
+from ._quantized_layers import QuantizedLinear
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 
@@ -20,11 +23,27 @@ def _align(layer: torch.nn.Module) -> None:
             parameter.data = parameter.data.clone()
 
 
-def accelerate(model: Model) -> Model:
+def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> None:
+    Spec(str(format), "rows", "floor", -1).stored_shapes((0,))
+    layers = [layer for layer in model.modules() if type(layer) in kinds]
+    others = [module for module in model.modules() if type(module) not in kinds]
+    tied = {id(parameter) for module in others for parameter in module.parameters(recurse=False)}
+    layers = [layer for layer in layers if id(layer.weight) not in tied]
+    # All are quantised before any is changed. Conv1D has its weight as [in, out].
+    weights = [quantize(one.weight, format, axis=-1 if isinstance(one, torch.nn.Linear) else 0) for one in layers]
+    for layer, weight in zip(layers, weights, strict=True):
+        _align(layer)
+        QuantizedLinear.adopt(layer, weight)
+
+
+def accelerate(model: Model, *, weights: str | None = None) -> Model:
     """Moves a model's linear layers onto Tegula, in place, and returns it.
 
     Those are `torch.nn.Linear` and Hugging Face's `Conv1D`, but not their subclasses, which may compute anything.
     Only a layer's class changes, to a subclass. So its parameters, hooks and state dict stay as they were.
+
+    With `weights`, a format of `quantize`, a layer becomes a `QuantizedLinear` and gives up its weight. One whose weight
+    is tied to an embedding keeps it. A float32 input is rounded to bfloat16, and the result is float32.
 
     >>> import torch, tegula.torch
     >>> model = tegula.torch.accelerate(torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.ReLU()))
@@ -38,6 +57,8 @@ def accelerate(model: Model) -> Model:
         from ._conv1d import Conv1D
 
         ours[hugging_face.Conv1D] = Conv1D
+    if weights is not None:
+        _quantize_layers(model, {*ours, *ours.values()}, weights)
     for layer in model.modules():
         if type(layer) in ours:
             layer.__class__ = ours[type(layer)]

@@ -1,6 +1,7 @@
 """`torch.ops.tegula.matmul`: its shape, its gradients, and its rules for autocast, vmap and DTensor."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -12,18 +13,27 @@ from ._operators import Operator
 from ._products import Options
 
 
-def _fake(a: Tensor, b: Tensor, *given: Any, out: Tensor | None = None) -> Tensor:
-    if a.dim() == 0 or b.dim() == 0:
+def _result_parts(a: Sequence[int], b: Sequence[int]) -> tuple[Sequence[int], Sequence[int], Sequence[int]]:
+    """The batch, and m and n where there are such axes."""
+    if len(a) == 0 or len(b) == 0:
         raise ValueError("matmul: an operand is a scalar; it must have at least one axis")
     torch._check_value(
-        a.shape[-1] == b.shape[-2 if b.dim() > 1 else 0],
-        lambda: f"matmul: a is {tuple(a.shape)} and b is {tuple(b.shape)}; a's columns must equal b's rows",
+        a[-1] == b[-2 if len(b) > 1 else 0],
+        lambda: f"matmul: a is {tuple(a)} and b is {tuple(b)}; a's columns must equal b's rows",
     )
     try:
-        batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        batch = torch.broadcast_shapes(a[:-2], b[:-2])
     except RuntimeError as error:
         raise ValueError(f"matmul: the batches cannot be broadcast: {error}") from None
-    m, n = a.shape[-2:-1], b.shape[-1:] if b.dim() > 1 else ()
+    return batch, a[-2:-1], b[-1:] if len(b) > 1 else ()
+
+
+def result_shape(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
+    return tuple(extent for part in _result_parts(a, b) for extent in part)
+
+
+def _fake(a: Tensor, b: Tensor, *given: Any, out: Tensor | None = None) -> Tensor:
+    batch, m, n = _result_parts(a.shape, b.shape)
     options = Options(*given)
     _products.check_broadcasts("matmul", options, (*batch, *m, *n), (*batch, *(m or [1]), 1), (*batch, 1, *(n or [1])))
     return _products.fake_result("matmul", (*batch, *m, *n), (a, b), options, out)

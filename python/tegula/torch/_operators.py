@@ -12,9 +12,9 @@ from .._frameworks import Array, Framework, Operation, framework_of
 from . import _metal
 from ._tensors import TENSORS
 
-_LIBRARY = torch.library.Library("tegula", "DEF")
+LIBRARY = torch.library.Library("tegula", "DEF")
 
-OPERATORS: dict[str, "Operator"] = {}
+OPERATORS: dict[str, Any] = {}  # each has `call` and `as_run`
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -25,7 +25,7 @@ def _dtype_named(name: str) -> object:
         raise TypeError(str(error)) from None
 
 
-def _as_dtype(dtype: object) -> object:
+def as_dtype(dtype: object) -> object:
     return dtype if isinstance(dtype, torch.dtype) else _dtype_named(Framework.dtype_name(dtype))
 
 
@@ -52,7 +52,7 @@ def _as_integers(numbers: Any) -> object:
 
 
 _CONVERSIONS: dict[str, Callable[[object], object]] = {
-    "ScalarType?": _as_dtype,
+    "ScalarType?": as_dtype,
     "Scalar": _as_number,
     "bool": _as_flag,
     "int[]?": _as_integers,
@@ -62,11 +62,11 @@ _CONVERSIONS: dict[str, Callable[[object], object]] = {
 }
 
 
-def _plain(first: torch.Tensor) -> Framework:
+def plain_framework(first: torch.Tensor) -> Framework:
     return _metal.Metal() if _metal.holds(first) else TENSORS
 
 
-def _needs_grad(arguments: tuple[Any, ...]) -> bool:
+def needs_grad(arguments: tuple[Any, ...]) -> bool:
     return torch.is_grad_enabled() and any(isinstance(one, torch.Tensor) and one.requires_grad for one in arguments)
 
 
@@ -101,20 +101,20 @@ class Operator:
         self._cast: Callable[..., tuple[Any, ...]] = lambda _dtype, *given: given
         self.parameters = [tuple(one.split("=")[0].split()) for one in parameters.split(", ")]
         self.tensors = sum(kind.startswith("Tensor") for kind, _ in self.parameters)
-        _LIBRARY.define(f"{name}({parameters}) -> Tensor", tags=torch.Tag.pt2_compliant_tag)
-        _LIBRARY.define(f"{name}_out(Tensor(a!) out, {parameters}) -> ()", tags=torch.Tag.pt2_compliant_tag)
+        LIBRARY.define(f"{name}({parameters}) -> Tensor", tags=torch.Tag.pt2_compliant_tag)
+        LIBRARY.define(f"{name}_out(Tensor(a!) out, {parameters}) -> ()", tags=torch.Tag.pt2_compliant_tag)
         self.functional = getattr(torch.ops.tegula, name).default
         self.mutating = getattr(torch.ops.tegula, f"{name}_out").default
         self.defaults = tuple(argument.default_value for argument in self.functional._schema.arguments)
 
         for key in ("CPU", "CUDA", "MPS"):
-            _LIBRARY.impl(name, self._compute, key)
-            _LIBRARY.impl(f"{name}_out", self._write, key)
+            LIBRARY.impl(name, self._compute, key)
+            LIBRARY.impl(f"{name}_out", self._write, key)
         # A lazy conjugation reaches the native module as it is, with no copy.
         for one in (name, f"{name}_out"):
-            _LIBRARY.impl(one, torch.library.fallthrough_kernel, "Conjugate")
-        torch.library.register_fake(self.functional, lambda *given: fake(*self.filled(given)), lib=_LIBRARY)
-        torch.library.register_fake(self.mutating, self._fake_write, lib=_LIBRARY)
+            LIBRARY.impl(one, torch.library.fallthrough_kernel, "Conjugate")
+        torch.library.register_fake(self.functional, lambda *given: fake(*self.filled(given)), lib=LIBRARY)
+        torch.library.register_fake(self.mutating, self._fake_write, lib=LIBRARY)
         OPERATORS[name] = self
 
     def filled(self, given: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -122,10 +122,10 @@ class Operator:
         return given + self.defaults[len(given) :]
 
     def _compute(self, *given: Any) -> Any:
-        return self.operation.native(_plain(given[0]), None, *self.filled(given))
+        return self.operation.native(plain_framework(given[0]), None, *self.filled(given))
 
     def _write(self, out: torch.Tensor, *given: Any) -> None:
-        self.operation.native(_plain(given[0]), out, *self.filled(given))
+        self.operation.native(plain_framework(given[0]), out, *self.filled(given))
         TENSORS.note_written(out)
 
     def _fake_write(self, out: torch.Tensor, *given: Any) -> None:
@@ -154,7 +154,7 @@ class Operator:
         def run(*given: Any) -> Any:
             if any(_has_tangent(one) for one in given):
                 raise TypeError(f"{self.name}: a tensor has a tangent; forward-mode differentiation is not supported")
-            if not _needs_grad(given):
+            if not needs_grad(given):
                 return below_autograd(*given)
             if any(isinstance(one, torch.Tensor) and torch._C._functorch.is_gradtrackingtensor(one) for one in given):
                 raise TypeError(f"{self.name}: torch.func's derivatives are not supported; use torch.autograd's")
@@ -164,7 +164,7 @@ class Operator:
         recorded: Any = type(f"Tegula{self.name.title()}", (torch.autograd.Function,), methods)
         # What `apply` adds to its base class's is all for functorch, whose calls go to the dispatcher.
         self._record = super(torch.autograd.Function, recorded).apply  # type: ignore[misc]
-        _LIBRARY.impl(self.name, run, "Autograd")
+        LIBRARY.impl(self.name, run, "Autograd")
 
     def autocast(self, cast: Callable[..., tuple[Any, ...]]) -> None:
         """`cast` takes autocast's type and the arguments, and gives the arguments to run with."""
@@ -176,7 +176,7 @@ class Operator:
                 with torch._C._ExcludeDispatchKeyGuard(keys):
                     return self.functional(*cast(torch.get_autocast_dtype(device), *self.filled(given)))
 
-            _LIBRARY.impl(self.name, run, key)
+            LIBRARY.impl(self.name, run, key)
 
     def vectorise(self, rule: Callable[..., torch.Tensor]) -> None:
         """`rule` takes the axis that `torch.vmap` maps over in each argument, and the arguments; it puts it first."""
@@ -184,7 +184,7 @@ class Operator:
         def run(_info: object, axes: tuple[int | None, ...], *given: Any) -> tuple[torch.Tensor, int]:
             return rule(axes + (None,) * (len(self.parameters) - len(axes)), *self.filled(given)), 0
 
-        torch.library.register_vmap(self.functional, run, lib=_LIBRARY)
+        torch.library.register_vmap(self.functional, run, lib=LIBRARY)
 
     def shard(self, rule: Shardings) -> None:
         shard(self.functional, lambda *given: rule(*self.filled(given)))
@@ -202,7 +202,7 @@ class Operator:
         if dispatches:
             return self.functional(*arguments)
         arguments = self._lowered(arguments)
-        return self._record(*arguments, self._compute) if _needs_grad(arguments) else self._compute(*arguments)
+        return self._record(*arguments, self._compute) if needs_grad(arguments) else self._compute(*arguments)
 
     def call_plainly(self, arguments: tuple[Any, ...]) -> Any:
         """Takes the arguments as the schema has them, and goes whichever way the public function would."""
@@ -225,7 +225,7 @@ class Operator:
 
     def _check_out(self, out: Array, arguments: tuple[Any, ...]) -> None:
         self._checked(("Tensor", "out"), out)
-        if _needs_grad((out, *arguments)) or any(_has_tangent(one) for one in (out, *arguments)):
+        if needs_grad((out, *arguments)) or any(_has_tangent(one) for one in (out, *arguments)):
             raise ValueError(f"{self.name}: out cannot be used where a tensor needs a gradient")
         if not torch.compiler.is_compiling() and out.is_neg():
             raise ValueError(f"{self.name}: out is lazily negated; call resolve_neg")

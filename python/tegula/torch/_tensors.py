@@ -38,6 +38,9 @@ class Tensors(Framework):
             raise TypeError("its gradient would be lost; make the first operand a tensor too, or detach it")
         return super().lend_out(array, stream)
 
+    def as_bytes(self, array: torch.Tensor) -> torch.Tensor:
+        return array.view(torch.uint8)
+
     def note_written(self, array: torch.Tensor) -> None:
         torch._C._increment_version((array,))
 
