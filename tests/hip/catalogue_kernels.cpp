@@ -4,6 +4,8 @@
 #include <set>
 
 #include "kernels/exact/launches.hpp"
+#include "kernels/quantized/conversion/stages.hpp"
+#include "kernels/quantized/product/kernels.hpp"
 #include "ops/matmul_arguments.hpp"
 #include "ops/matmul_choice.hpp"
 
@@ -70,6 +72,16 @@ void add_exact_kernels(std::set<const Kernel*>& found) {
   found.erase(nullptr);
 }
 
+template <Target target>
+void add_quantized_kernels(std::set<const Kernel*>& found) {
+  using namespace kernels;
+  const quantized::Stages stages = quantized_stages<target>();
+  found.insert({stages.quantize, stages.dequantize, stages.recast, stages.survey, stages.gather, stages.relay,
+                stages.finish_groups, &runs_kernel<target>(), widening_kernel<target>(Format::mxfp4).kernel,
+                widening_kernel<target>(Format::mxfp8).kernel, quantizing_pyramid<target>().instances.front().kernel,
+                scaled_kernel().kernel});
+}
+
 }  // namespace
 
 const std::vector<const Kernel*>& amd_catalogue_kernels() {
@@ -87,6 +99,8 @@ const std::vector<const Kernel*>& amd_catalogue_kernels() {
     }
     add_exact_kernels<Target::gfx942>(found);
     add_exact_kernels<Target::gfx950>(found);
+    add_quantized_kernels<Target::gfx942>(found);
+    add_quantized_kernels<Target::gfx950>(found);
     return std::vector(found.begin(), found.end());
   }();
   return kernels;

@@ -1,6 +1,6 @@
 tegula_add_kernels(
   tegula-tests
   SOURCES thread_twins_test.cu memory_twins_test.cu number_twins_test.cu matrix_twins_test.cu
-          asynchronous_twins_test.cu byte_twins_test.cu
+          asynchronous_twins_test.cu byte_twins_test.cu code_twins_test.cu
   TARGETS sm90)
 tegula_add_kernels(tegula-tests SOURCES mfma_test.cu TARGETS gfx942 gfx950)

@@ -14,6 +14,15 @@ namespace tegula::detail {
 constexpr std::uint32_t word_of(float x) { return std::bit_cast<std::uint32_t>(x); }
 constexpr float float_of(std::uint32_t word) { return std::bit_cast<float>(word); }
 
+/// The limit for NaN too. On the host `fmin` would be a call.
+TEGULA_ANYWHERE float at_most(float x, float limit) {
+#if defined(__CUDA_ARCH__) || defined(__HIP__)
+  return std::fmin(x, limit);
+#else
+  return x < limit ? x : limit;
+#endif
+}
+
 /// The scale of a block that holds NaN or an infinity. It is NaN in both E8M0 and E4M3.
 inline constexpr std::uint32_t nan_scale = 0xff;
 
@@ -38,7 +47,7 @@ struct CodeForm {
 
   /// To nearest even, and saturating. `x` is no NaN.
   [[nodiscard]] TEGULA_ANYWHERE std::uint32_t encode(float x) const {
-    const float size = std::fmin(std::fabs(x), largest);
+    const float size = at_most(std::fabs(x), largest);
     const std::uint32_t exponent = exponent_of(size);
     // In a sum with this, the last bit is worth the gap between two codes.
     const std::uint32_t anchor = exponent + ((23 - fraction_bits) << 23U);
@@ -59,7 +68,7 @@ struct CodeForm {
   /// A number with the code of x/(short_factor·factor), if that were rounded only once. `inverse` is about one over
   /// that product, and `short_factor` has at most 16 bits.
   [[nodiscard]] TEGULA_ANYWHERE float quotient(float x, float short_factor, float factor, float inverse) const {
-    const float guess = std::fmin(std::fabs(x) * inverse, largest);
+    const float guess = at_most(std::fabs(x) * inverse, largest);
     const float gap = float_of(exponent_of(guess) - (fraction_bits << 23U));
     const float nearest = (guess + gap * 0x1p23F) - gap * 0x1p23F;
     const float tie = nearest + (guess < nearest ? -0.5F : 0.5F) * gap;

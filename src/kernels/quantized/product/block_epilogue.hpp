@@ -5,20 +5,23 @@
 
 #include "kernels/quantized/product/block_output.hpp"
 #include "tegula/gemm/epilogue.hpp"
+#include "tegula/tile/registers/row.hpp"
 
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
-/// What `BlockOutput` computes, at less cost to Hopper's matrix unit. A bare sum is encoded into spare registers in one
-/// straight line of code, the next tile's products start, and during them the codes go out. Whatever has a bias, an
-/// activation, a factor, NVFP4 or the last few columns is left to `BlockOutput`.
+/// What `BlockOutput` computes, at less cost to Hopper's matrix unit. The result is encoded into spare registers, the
+/// next tile's products start, and during them the codes go out. What is not `is_simple`, and a tile that reaches past
+/// the last column, are left to `BlockOutput`.
 template <class Sum>
 class BlockEpilogue : public DirectEpilogue<BlockOutput> {
   static constexpr int rows = RowSharing::rows;
   static constexpr int span = RowSharing::span;
   /// Two spans go out together. They have four scales in a lane's rows, one for each of the lanes that share those.
   static constexpr int together = 2 * rows;
-  static constexpr int parts = Sum::cols / (2 * span);
+  using Strips = Pieces<Sum, 2 * span>;
+  using Strip = typename Strips::Piece;
+  static constexpr int parts = Strips::count;
 
   struct Part {
     std::array<quantized::Codes, together> codes;
@@ -29,25 +32,33 @@ class BlockEpilogue : public DirectEpilogue<BlockOutput> {
   TEGULA_DEVICE BlockEpilogue(const BlockOutput& out, Shared shared, int warp)
       : DirectEpilogue(out, shared, warp), out_(&out) {}
 
+  /// The bias makes its trip from memory during the tile's last products.
+  TEGULA_DEVICE void expect(const OutputPlace& place) {
+    const auto& linear = out_->linear;
+    if (!out_->is_simple || linear.bias.rows == 0) return;
+    const auto row = shifted(linear.template as<const fp16>(linear.bias), place.entry.bias);
+    TEGULA_UNROLL
+    for (int part = 0; part < parts; ++part) bias_[part] = tile_detail::load_pair(row, place.corner.col, part);
+  }
+
   TEGULA_DEVICE void operator()(const Sum& sum, const OutputPlace& place, bool is_last) {
-    const quantized::CodedLines& coded = out_->coded;
-    const bool is_bare = out_->is_quantized && out_->linear.is_plain && out_->linear.alpha == 1;
-    if (!is_bare || !coded.is_aligned || coded.scales.format == Format::nvfp4 ||
-        place.corner.col + Sum::cols > coded.length) {
+    if (!out_->is_simple || place.corner.col + Sum::cols > out_->coded.length) {
       out_->write(sum, place);
       // This tells the compiler that these registers were free meanwhile.
       *this = BlockEpilogue(*out_, {}, 0);
       return;
     }
-    quantized::with_mx_coder<DeviceMachine>(coded, [&](const auto& coder) {
-      held_ = {};
+    held_ = {};
+    if (out_->linear.is_plain && out_->coded.scales.format == Format::mxfp8) {
+      // A warp that runs alone takes many cycles for a branch, so the usual case is one straight line of code.
+      const quantized::Coder<DeviceMachine, detail::MxScaler, fp8_e4m3> coder{
+          {out_->coded.form, out_->coded.scales.rule}, {}};
       TEGULA_UNROLL
-      for (int i = 0; i < parts * together; ++i) {
-        const RowSharing::Share share = RowSharing::encoded(coder, sum, i / rows, i % rows);
-        held_[i / together].codes[i % together] = share.codes;
-        held_[i / together].scales |= share.scale << (8 * (i % together));
-      }
-    });
+      for (int part = 0; part < parts; ++part) held_[part] = encoded(coder, Strips::get(sum, part));
+    } else {
+      TEGULA_ROLLED
+      for (int part = 0; part < parts; ++part) hold_next(Strips::get(sum, part));
+    }
     aim(place + Sum::fragment_corner(0, 0));
     if (is_last) flush();
   }
@@ -61,9 +72,45 @@ class BlockEpilogue : public DirectEpilogue<BlockOutput> {
     TEGULA_ROLLED
     while (left_ > 0) [[unlikely]]
       send();
+    bias_ = {};
   }
 
  private:
+  template <class Coder>
+  static TEGULA_DEVICE Part encoded(const Coder& coder, const Strip& x) {
+    Part part{};
+    TEGULA_UNROLL
+    for (int i = 0; i < together; ++i) {
+      const RowSharing::Share share = RowSharing::encoded(coder, x, i / rows, i % rows);
+      part.codes[i] = share.codes;
+      part.scales |= share.scale << (8 * i);
+    }
+    return part;
+  }
+
+  TEGULA_DEVICE void hold_next(Strip x) {
+    const auto add_bias = [&]<class T>(T /*type*/) {
+      tile_detail::each_pair_below<Strip, T>([&](int /*span*/) { return bias_[0]; }, Strip::cols,
+                                             [&](int i, float bias, float next) {
+                                               x.set_word(i, x.word(i) + bias);
+                                               x.set_word(i + 1, x.word(i + 1) + next);
+                                             });
+    };
+    if (out_->linear.type == DType::bfloat16) add_bias(bf16{});
+    if (out_->linear.type == DType::float16) add_bias(fp16{});
+    out_->linear.activate(x);
+    move_up(bias_);
+    move_up(held_);
+    quantized::with_mx_coder<DeviceMachine>(out_->coded, [&](const auto& coder) { held_.back() = encoded(coder, x); });
+  }
+
+  /// Registers cannot be indexed at run time.
+  template <class Queue>
+  static TEGULA_DEVICE void move_up(Queue& queue) {
+    TEGULA_UNROLL
+    for (int part = 1; part < parts; ++part) queue[part - 1] = queue[part];
+  }
+
   TEGULA_DEVICE void aim(const OutputPlace& at) {
     const quantized::CodedLines& coded = out_->coded;
     const std::int64_t rows_left = exact::lesser(coded.lines, at.row_end) - at.corner.row;
@@ -90,15 +137,15 @@ class BlockEpilogue : public DirectEpilogue<BlockOutput> {
       DeviceMachine::store(scales_ + coded.scales.map.of_block(col_ / span + mine / rows),
                            static_cast<std::uint8_t>(held_[0].scales >> (8 * mine)));
     }
-    TEGULA_UNROLL
-    for (int part = 1; part < parts; ++part) held_[part - 1] = held_[part];
+    move_up(held_);
     col_ += 2 * span;
     --left_;
   }
 
   const BlockOutput* out_;
   std::array<Part, parts> held_{};
-  int left_ = 0;  ///< of those
+  int left_ = 0;                             ///< of those
+  std::array<std::uint32_t, parts> bias_{};  ///< this lane's pairs
   int col_ = 0;
   int rows_left_ = 0;  ///< from this lane's first
   std::int64_t codes_ = 0;

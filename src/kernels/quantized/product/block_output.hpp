@@ -22,6 +22,8 @@ struct BlockOutput {
   LinearOutput<fp8_e4m3> linear;
   quantized::CodedLines coded;
   bool is_quantized = false;
+  /// The codes are MX's and aligned, there is no factor, and any bias is a row of 16 bits that begins on a word.
+  bool is_simple = false;
 
   template <AnyRegisterTile Sum>
   TEGULA_DEVICE void write(const Sum& sum, const OutputPlace& place) const {
@@ -103,9 +105,16 @@ inline BlockOutput block_output(const plan::MatmulProblem& problem) {
   if (!problem.out_blocks) return {linear_output<fp8_e4m3>(problem), {}};
   plan::MatmulProblem unstored = problem;
   unstored.out = {nullptr, problem.bias.dtype, problem.m(), problem.n()};
-  return {linear_output<fp8_e4m3>(unstored),
-          quantized::coded_lines(problem.out, *problem.out_blocks, Shifts::of(problem.batch, &BatchOffsets::out)),
-          true};
+  BlockOutput output{
+      linear_output<fp8_e4m3>(unstored),
+      quantized::coded_lines(problem.out, *problem.out_blocks, Shifts::of(problem.batch, &BatchOffsets::out)), true};
+  const auto& bias = problem.bias;
+  const bool is_a_row =
+      size_of(bias.dtype) == 2 && bias.row_stride == 0 &&
+      quantized::is_aligned(quantized::unconst(bias), Shifts::of(problem.batch, &BatchOffsets::bias), 4);
+  output.is_simple = output.coded.is_aligned && problem.out_blocks->format != Format::nvfp4 && problem.alpha == 1 &&
+                     !output.linear.is_scaled() && (bias.rows == 0 || is_a_row);
+  return output;
 }
 #endif
 

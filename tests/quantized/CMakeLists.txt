@@ -1,0 +1,1 @@
+target_sources(tegula-tests PRIVATE quantized_test.cpp)
