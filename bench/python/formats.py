@@ -1,0 +1,135 @@
+"""Times the block formats: python bench/python/formats.py [PART OF A CASE'S NAME]
+
+Each result is first checked against PyTorch's arithmetic on the codes. Exit status: 0; 1 for a wrong result or a void
+run; 2 for bad input.
+"""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from method import Sample, replayed_sample_of, report, sample_of
+
+import tegula
+
+E2M1 = [0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6]
+
+
+class Trial(NamedTuple):
+    is_right: bool
+    kernel: str
+    ours: Sample
+    peer: Sample
+
+
+def normal(*shape: int) -> torch.Tensor:
+    return torch.randn(shape, dtype=torch.bfloat16, device="cuda")
+
+
+def values_of(q: tegula.Quantized) -> torch.Tensor:
+    """In float32, of MXFP8 or MXFP4 along the last axis."""
+    scales = q.to(scale_layout="rows").scales.view(torch.float8_e8m0fnu).float().repeat_interleave(32, -1)
+    if q.format == "mxfp8":
+        return q.codes.view(torch.float8_e4m3fn).float() * scales
+    nibbles = torch.stack([q.codes & 15, q.codes >> 4], -1).flatten(-2)
+    return torch.tensor(E2M1, device="cuda")[nibbles.int()] * scales
+
+
+def is_product(result: torch.Tensor, a: torch.Tensor, b: torch.Tensor) -> bool:
+    """Of bfloat16, on the first rows."""
+    a, b = a[:256].double(), b.double()
+    exact = a @ b.T
+    return bool(
+        ((result[:256] - exact).abs() <= 2**-8 * exact.abs() + a.shape[1] * 2**-23 * (a.abs() @ b.abs().T)).all()
+    )
+
+
+def is_mxfp8_of(q: tegula.Quantized, x: torch.Tensor) -> bool:
+    blocks = x.float().unflatten(-1, (-1, 32))
+    scales = torch.ldexp(torch.ones((), device="cuda"), blocks.abs().amax(-1, keepdim=True).frexp().exponent - 9)
+    rounded = (blocks / scales).clamp(-448, 448).to(torch.float8_e4m3fn).float() * scales
+    return torch.equal(values_of(q), rounded.flatten(-2))
+
+
+def quantizing(side: int) -> Trial:
+    """The peer moves as many bytes: it copies half of all that ours reads and writes."""
+    x = normal(side, side)
+    q = tegula.quantize(x, "mxfp8", scale_layout="blackwell")
+    count = (x.nbytes + q.codes.nbytes + q.scales.nbytes) // 4
+    source, target = normal(count), normal(count)
+    kernel = tegula.explain(tegula.quantize, x, "mxfp8", out=q).kernel
+    ours = replayed_sample_of(partial(tegula.quantize, x, "mxfp8", out=q))
+    # In a graph `copy_` is left to the copy engine, which is slower than a kernel.
+    return Trial(is_mxfp8_of(q, x), kernel, ours, replayed_sample_of(partial(torch.neg, source, out=target)))
+
+
+def in_turn(launches: list[Callable[[], object]]) -> Sample:
+    turns = itertools.cycle(launches)
+    return replayed_sample_of(lambda: next(turns)())
+
+
+def decode(m: int, format: str, n: int = 14336, k: int = 4096) -> Trial:
+    """Ten sets of weights take turns, so that none is still in L2."""
+    a, weights = normal(m, k), [normal(n, k) for _ in range(10)]
+    codes = [tegula.quantize(one, format) for one in weights]
+    out = tegula.matmul(a, codes[0].T)
+    is_right = is_product(out, a, values_of(codes[0]))
+    ours = in_turn([partial(tegula.matmul, a, one.T, out=out) for one in codes])
+    peer = in_turn([partial(torch.mm, a, one.T, out=out) for one in weights])
+    return Trial(is_right, tegula.explain(tegula.matmul, a, codes[0].T).kernel, ours, peer)
+
+
+def codes_by_codes(side: int) -> Trial:
+    a, b = normal(side, side), normal(side, side)
+    x, y = tegula.quantize(a, "mxfp8"), tegula.quantize(b, "mxfp8")
+    out = tegula.matmul(x, y.T)
+    is_right = is_product(out, values_of(x), values_of(y))
+    ours, peer = partial(tegula.matmul, x, y.T, out=out), partial(torch.mm, a, b.T, out=out)
+    return Trial(is_right, tegula.explain(tegula.matmul, x, y.T).kernel, sample_of(ours), sample_of(peer))
+
+
+def epilogue(side: int, activation: str | None) -> Trial:
+    a, b = normal(side, side), normal(side, side).T
+    bias = normal(side) if activation else None
+    layer = partial(tegula.matmul, a, b, bias=bias, activation=activation)
+    plain, q = layer(), tegula.quantize(a, "mxfp8", scale_layout="blackwell")
+    exact = layer(out_dtype=torch.float32, bias=None if bias is None else bias.float(), batch_invariant=True)
+    kernel = tegula.explain(tegula.matmul, a, b, out=q, bias=bias, activation=activation).kernel
+    return Trial(
+        is_mxfp8_of(layer(out=q), exact), kernel, sample_of(partial(layer, out=q)), sample_of(partial(layer, out=plain))
+    )
+
+
+def cases() -> Iterator[tuple[str, Callable[[], Trial]]]:
+    yield "quantize 8192x8192 to mxfp8, against a copy", partial(quantizing, 8192)
+    for format, m in itertools.product(("mxfp4", "mxfp8"), (1, 2, 4, 8, 16)):
+        yield f"decode {m}x14336x4096 by {format}, against cuBLAS in bf16", partial(decode, m, format)
+    yield "mxfp8 by mxfp8 8192, against cuBLAS in bf16", partial(codes_by_codes, 8192)
+    for activation in (None, "gelu_tanh"):
+        yield (
+            f"epilogue 4096 with {activation or 'nothing'}, against our plain one",
+            partial(epilogue, 4096, activation),
+        )
+
+
+def main() -> int:
+    if len(sys.argv) > 2 or not torch.cuda.is_available():
+        print(__doc__, file=sys.stderr)
+        return 2
+    torch.manual_seed(0)
+    status = 0
+    for name, make in cases():
+        if "".join(sys.argv[1:]) not in name:
+            continue
+        trial = make()
+        if not trial.is_right:
+            print(f"{name}: the result is WRONG")
+        status |= not (trial.is_right and report(f"{name}, by {trial.kernel}", trial.ours, trial.peer))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
