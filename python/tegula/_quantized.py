@@ -32,7 +32,10 @@ class Spec(NamedTuple):
     is_odd: bool = False  # the last byte of each line holds only one of FP4's codes
 
     def for_length(self, length: int) -> "Spec":
-        return self._replace(is_odd=bool(self.format in PACKED and length % 2 == 1))
+        # Only a branch makes PyTorch's compiler settle what a symbolic length is.
+        if self.format in PACKED and length % 2 == 1:
+            return self._replace(is_odd=True)
+        return self._replace(is_odd=False)
 
     def shape_of(self, codes: Sequence[int]) -> tuple[int, ...]:
         shape = list(codes[:-1])
@@ -84,14 +87,16 @@ def as_tensor_scale(operation: str, scale: object, like: object) -> object:
 class Quantized:
     """Codes and block scales that come from elsewhere. `quantize` makes one from values.
 
-    In both arrays, the axis that the blocks run along has been moved to the end. Neither is copied, unless the scales
-    are in a tiled layout and have padding: then they are laid anew, with zeros there.
+    In both arrays, the axis that the blocks run along has been moved to the end. Scales in a tiled layout that have
+    padding are laid anew, with zeros there, and an array that must be reshaped may be copied. As an operation's `out`,
+    it is `codes` and `scales` that are written, which are then not the arrays that were given.
 
     Args:
         codes: uint8, or the format's own type, such as `torch.float4_e2m1fn_x2`. One code in a byte, but two of FP4.
             It may be in whole blocks, [..., blocks, bytes], as in gpt-oss's checkpoints.
         scales: uint8, or float8_e8m0fnu, or for NVFP4 float8_e4m3fn. In the layout "rows" they are [..., rows, blocks].
-            In a tiled one they may have any shape, and Blackwell's blocks may be padded to 4 or to 8.
+            In a tiled one they may have any shape, and Blackwell's blocks may be padded to 4 or to 8; with
+            groups, only a shape of [rows, blocks] tells which.
         format: "mxfp8", "mxfp8_e5m2", "mxfp6", "mxfp6_e3m2", "mxfp4" or "nvfp4".
         shape: Of the values. It is needed only where the codes are padded, as FP4's of an odd length are.
         axis: Of the values, that the blocks run along.
@@ -155,7 +160,13 @@ class Quantized:
             forms = [(*batch, lines, width) for width in widths]
         else:
             # Each group's rows are padded, and only the device knows to how many.
-            width = given[-1] if len(given) == 2 and given[-1] in widths else blocks
+            tells_width = len(given) == 2 and given[-1] in widths
+            if not tells_width and widths[0] != widths[1]:
+                raise ValueError(
+                    f"Quantized: with groups, scales of {given} do not tell whether a row is padded to {widths[0]} "
+                    f"blocks or to {widths[1]}; give them as [rows, blocks]"
+                )
+            width = given[-1] if tells_width else blocks
             tile = _native.block_facts(*self._spec[:3])[2]
             forms = [(max(_round_up(size // max(entries * width, 1), tile), lines - groups * tile), width)]
         form = next((one for one in forms if math.prod(one) == size), None)

@@ -22,6 +22,12 @@ def _spec_of(name: str, out: object, asked: Spec, rank: int) -> Spec:
     return out._spec
 
 
+def _overwrite(scale: Array, new: Array) -> None:
+    framework = framework_of(scale)
+    value = framework.detached(new).reshape(()) if framework_of(new) is framework else new.item()
+    framework.detached(scale)[...] = value
+
+
 def quantize(
     x: object,
     format: str,
@@ -49,7 +55,8 @@ def quantize(
         scale_layout: "rows", "blackwell" or "cdna4". The last two are padded, with zeros.
         tensor_scale: NVFP4's. By default it is the largest finite magnitude over 2688.
         group_ends: As for `grouped_matmul`, of a matrix. In a tiled layout each group's scales then begin a tile.
-        out: Takes the codes and the scales, and is returned. It chooses the axis, the rule, the layout and the groups.
+        out: Is returned, with its codes, scales and tensor scale overwritten. It chooses the axis, the rule, the
+            layout and the groups.
         validate: Waits for the device, and raises an error that names a faulty end.
         kernel: As for `matmul`.
         device: Likewise.
@@ -64,7 +71,11 @@ def quantize(
     if out is not None:
         spec = _spec_of("quantize", out, spec, getattr(out, "ndim", 0))
         codes, scales = out.codes, out.scales
-        group_ends = out.group_ends if group_ends is None else group_ends
+        if group_ends is not None and group_ends is not out.group_ends:
+            raise ValueError("quantize: out has its own group_ends; change those in place, and give no others")
+        if out.format == "nvfp4" and out.tensor_scale is None:
+            raise ValueError("quantize: out has no tensor scale to take the new one")
+        group_ends = out.group_ends
     tensor_scale = as_tensor_scale("quantize", tensor_scale, x)
     made = framework_of(x).call(
         QUANTIZE, codes, (x, scales, tensor_scale, group_ends), (spec, validate, kernel, device)
@@ -75,7 +86,9 @@ def quantize(
     if out is None:
         return Quantized._of(made[0], made[1], tensor_scale, group_ends, spec.for_length(x.shape[axis]))  # type: ignore[attr-defined]
     framework_of(scales).note_written(scales)
-    return out._set(codes, scales, tensor_scale, group_ends, spec)
+    if tensor_scale is not out.tensor_scale:
+        framework_of(scales).call_untraced(_overwrite, out.tensor_scale, tensor_scale)
+    return out
 
 
 def dequantize(

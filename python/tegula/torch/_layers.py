@@ -25,6 +25,11 @@ def _align(layer: torch.nn.Module) -> None:
 
 def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> None:
     Spec(str(format), "rows", "floor", -1).stored_shapes((0,))
+    for name, layer in model.named_modules():
+        if isinstance(layer, QuantizedLinear) and layer.weight_spec[0] != format:
+            raise ValueError(f"accelerate: the layer '{name}' is already in {layer.weight_spec[0]}")
+        if type(layer) in kinds and not isinstance(layer.weight, torch.nn.Parameter):
+            raise ValueError(f"accelerate: a hook makes the weight of '{name}', as in pruning; make it permanent first")
     layers = [layer for layer in model.modules() if type(layer) in kinds]
     others = [module for module in model.modules() if type(module) not in kinds]
     tied = {id(parameter) for module in others for parameter in module.parameters(recurse=False)}

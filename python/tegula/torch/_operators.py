@@ -35,7 +35,7 @@ def _as_flag(flag: object) -> object:
     return flag
 
 
-def _as_number(number: Any) -> object:
+def as_number(number: Any) -> object:
     if type(number) in (int, float, complex):
         return number
     if isinstance(number, Complex) and not isinstance(number, Real):
@@ -53,7 +53,7 @@ def _as_integers(numbers: Any) -> object:
 
 _CONVERSIONS: dict[str, Callable[[object], object]] = {
     "ScalarType?": as_dtype,
-    "Scalar": _as_number,
+    "Scalar": as_number,
     "bool": _as_flag,
     "int[]?": _as_integers,
     "SymInt": lambda extent: extent,
@@ -70,7 +70,7 @@ def needs_grad(arguments: tuple[Any, ...]) -> bool:
     return torch.is_grad_enabled() and any(isinstance(one, torch.Tensor) and one.requires_grad for one in arguments)
 
 
-def _has_tangent(argument: Any) -> bool:
+def has_tangent(argument: Any) -> bool:
     is_possible = forward_ad._current_level >= 0 and isinstance(argument, torch.Tensor)
     return is_possible and forward_ad.unpack_dual(argument).tangent is not None
 
@@ -152,7 +152,7 @@ class Operator:
                 return self.functional(*given)
 
         def run(*given: Any) -> Any:
-            if any(_has_tangent(one) for one in given):
+            if any(has_tangent(one) for one in given):
                 raise TypeError(f"{self.name}: a tensor has a tangent; forward-mode differentiation is not supported")
             if not needs_grad(given):
                 return below_autograd(*given)
@@ -225,7 +225,7 @@ class Operator:
 
     def _check_out(self, out: Array, arguments: tuple[Any, ...]) -> None:
         self._checked(("Tensor", "out"), out)
-        if needs_grad((out, *arguments)) or any(_has_tangent(one) for one in (out, *arguments)):
+        if needs_grad((out, *arguments)) or any(has_tangent(one) for one in (out, *arguments)):
             raise ValueError(f"{self.name}: out cannot be used where a tensor needs a gradient")
         if not torch.compiler.is_compiling() and out.is_neg():
             raise ValueError(f"{self.name}: out is lazily negated; call resolve_neg")

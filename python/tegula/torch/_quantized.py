@@ -1,11 +1,12 @@
 """The operations on quantised tensors under PyTorch's compiler, autograd and autocast.
 
-Each is one operator, which takes its tensors as a list and the rest as text, and gives a list.
+Each is one operator, which takes its tensors as a list and nearly all the rest as text, and gives a list.
 """
 
 import ast
 import functools
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -16,77 +17,124 @@ from .._operations import grouped_matmul, matmul
 from .._quantized import Quantized, Spec
 from .._quantizing import DEQUANTIZE, PRODUCT, QUANTIZE, dequantize
 from . import _matmul
-from ._operators import LIBRARY, OPERATORS, as_dtype, needs_grad, plain_framework
+from ._operators import LIBRARY, OPERATORS, as_dtype, as_number, has_tangent, needs_grad, plain_framework
 
 _options_in = functools.lru_cache(1024)(ast.literal_eval)
 
 
 def _literal(option: object) -> object:
+    if option is None or isinstance(option, (int, str)):
+        return option
     if isinstance(option, tuple):
         return tuple(option)
     if isinstance(option, torch.device):
         return str(option)
-    return Framework.dtype_name(option) if isinstance(option, torch.dtype) else option
+    return Framework.dtype_name(as_dtype(option))
+
+
+def _resolved(given: Sequence[Any]) -> list[Any]:
+    """The dispatcher leaves a lazy negation in a list that may hold None."""
+    return [one.resolve_neg() if isinstance(one, Tensor) else one for one in given]
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _run_untraced(operation: Operation, out: Array, given: tuple[Any, ...]) -> Any:
+    if needs_grad((out,)) or has_tangent(out):
+        raise ValueError(f"{operation.name}: out cannot be used where a tensor needs a gradient")
     framework = plain_framework(given[0])
-    result = operation.native(
-        framework, out, *(framework.detached(one) if isinstance(one, Tensor) else one for one in given)
-    )
+    written, *read = (framework.detached(one) if isinstance(one, Tensor) else one for one in (out, *_resolved(given)))
+    result = operation.native(framework, written, *read)
     framework.note_written(out)
-    return result
+    return out if result is written else result
 
 
 class ListOperator:
-    def __init__(self, operation: Operation, tensors: int, fake: Callable[..., list[Tensor]]) -> None:
+    """`numbers` are the places of the options that may change from call to call, which the text leaves out."""
+
+    def __init__(
+        self, operation: Operation, tensors: int, fake: Callable[..., list[Tensor]], numbers: tuple[int, ...] = ()
+    ) -> None:
         self.operation = operation
         self.tensors = tensors
+        self.numbers = numbers
         name = operation.name
-        LIBRARY.define(f"{name}(Tensor?[] tensors, str options) -> Tensor[]", tags=torch.Tag.pt2_compliant_tag)
+        parameters = "Tensor?[] tensors, str options" + "".join(f", Scalar option_{place}" for place in numbers)
+        LIBRARY.define(f"{name}({parameters}) -> Tensor[]", tags=torch.Tag.pt2_compliant_tag)
         self.functional = getattr(torch.ops.tegula, name).default
         for key in ("CPU", "CUDA", "MPS"):
             LIBRARY.impl(name, self._compute, key)
         torch.library.register_fake(
-            self.functional, lambda arrays, text: fake(*arrays, *_options_in(text)), lib=LIBRARY
+            self.functional, lambda arrays, *rest: fake(*arrays, *self.options_of(*rest)), lib=LIBRARY
         )
         OPERATORS[name] = self
 
-    def _compute(self, tensors: list[Any], options: str) -> list[Tensor]:
-        made = self.operation.native(plain_framework(tensors[0]), None, *tensors, *_options_in(options))
+    def options_of(self, text: str, *numbers: object) -> list[Any]:
+        options = list(_options_in(text))
+        for place, number in zip(self.numbers, numbers, strict=True):
+            options[place] = number
+        return options
+
+    def _compute(self, tensors: list[Any], *rest: Any) -> list[Tensor]:
+        made = self.operation.native(plain_framework(tensors[0]), None, *_resolved(tensors), *self.options_of(*rest))
         return list(made) if isinstance(made, tuple) else [made]
+
+    def dispatch(self, given: tuple[Any, ...]) -> Any:
+        options = given[self.tensors :]
+        text = repr(tuple(None if place in self.numbers else _literal(one) for place, one in enumerate(options)))
+        made = self.functional(list(given[: self.tensors]), text, *(as_number(options[at]) for at in self.numbers))
+        return made[0] if len(made) == 1 else tuple(made)
 
     def call(self, out: Array, given: tuple[Any, ...], *, dispatches: bool) -> Any:
         if out is not None:
             return _run_untraced(self.operation, out, given)
         given = tuple(one.detach() if isinstance(one, Tensor) else one for one in given)
-        if not dispatches:
-            return self.operation.native(plain_framework(given[0]), None, *given)
-        made = self.functional(list(given[: self.tensors]), repr(tuple(_literal(one) for one in given[self.tensors :])))
-        return made[0] if len(made) == 1 else tuple(made)
+        return self.dispatch(given) if dispatches else self.operation.native(plain_framework(given[0]), None, *given)
 
     def as_run(self, out: Array, given: tuple[Any, ...]) -> tuple[Any, ...]:
         return given
 
 
 class ProductOperator(ListOperator):
+    def __init__(self, fake: Callable[..., list[Tensor]]) -> None:
+        super().__init__(PRODUCT, 15, fake, numbers=(4, 5))
+        torch.library.register_autograd(self.functional, self._backward, setup_context=self._keep, lib=LIBRARY)
+
     def call(self, out: Array, given: tuple[Any, ...], *, dispatches: bool) -> Any:
         given = self.as_run(out, given)
-        out_spec = given[self.tensors + 2]
-        if out_spec is not None or not needs_grad((out, *given[: self.tensors])):
+        gives_codes = given[self.tensors + 2] is not None
+        if not gives_codes and any(has_tangent(one) for one in given):
+            raise TypeError("matmul: a tensor has a tangent; forward-mode differentiation is not supported")
+        if gives_codes or not needs_grad((out, *given[: self.tensors])):
             return super().call(out, given, dispatches=dispatches)
         if out is not None:
             raise ValueError("matmul: out cannot be used where a tensor needs a gradient")
-        return _with_gradient(*given)
+        return self.dispatch(given)
+
+    def _keep(self, ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
+        ctx.save_for_backward(*inputs[0])
+        ctx.options = self.options_of(*inputs[1:])
+
+    def _backward(self, ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
+        """It makes the product again from the operands' values, so only their codes are kept until then."""
+        wanted = ctx.needs_input_grad[0]
+        with torch.enable_grad():
+            tensors = [one.view_as(one) if wants else one for one, wants in zip(ctx.saved_tensors, wanted, strict=True)]
+            result = _of_values(*tensors, *ctx.options)
+        sources = list(itertools.compress(tensors, wanted))
+        found = iter(torch.autograd.grad(result, sources, grads[0], create_graph=torch.is_grad_enabled()))
+        return [next(found) if wants else None for wants in wanted], None, None, None
 
     def as_run(self, out: Array, given: tuple[Any, ...]) -> tuple[Any, ...]:
-        """Autocast lowers the plain operands, and the bias with the result."""
+        """Autocast lowers the plain operands, and the result with its bias."""
         device = given[0].device.type
         if out is not None or device not in ("cpu", "cuda") or not torch.is_autocast_enabled(device):
             return given
         dtype = torch.get_autocast_dtype(device)
-        places = (0, 1, 3) if given[self.tensors + 3] is None else (0, 1)
+        places: tuple[int, ...] = (0, 1)
+        a_spec, b_spec, out_spec, out_dtype, *rest = given[self.tensors :]
+        if out_dtype is None:
+            places = (0, 1, 3)
+            given = (*given[: self.tensors], a_spec, b_spec, out_spec, dtype if out_spec is None else None, *rest)
         lowers = (torch.float32, torch.float16, torch.bfloat16)
         return tuple(
             one.to(dtype) if place in places and isinstance(one, Tensor) and one.dtype in lowers else one
@@ -99,31 +147,19 @@ def _result_type(a: Tensor, b: Tensor, out_dtype: object) -> Any:
     return own if out_dtype is None else as_dtype(out_dtype)
 
 
-def _with_gradient(a: Tensor, b: Tensor, ends: Any, bias: Any, a_scale: Any, b_scale: Any, *rest: Any) -> Any:
+def _of_values(a: Tensor, b: Tensor, ends: Any, bias: Any, a_scale: Any, b_scale: Any, *rest: Any) -> Any:
     """The ordinary product of the operands' values, which a type that holds them exactly makes differentiable."""
-    parts, specs, (out_dtype, alpha, beta, activation, method, batch_invariant, kernel, device, validate) = (
-        rest[:9],
-        rest[9:11],
-        rest[12:],
-    )
-    name = "matmul" if ends is None else "grouped_matmul"
-    if kernel is not None:
-        raise ValueError(f"{name}: with quantised operands, a kernel cannot be forced where a gradient is recorded")
+    parts, specs = rest[:9], rest[9:11]
+    out_dtype, alpha, _beta, activation, _method, batch_invariant, _kernel, device, _validate = rest[12:]
     dtype = _result_type(a, b, out_dtype)
-    own = _result_type(a, b, None)
-    if own not in (torch.bfloat16, torch.float16):
-        raise TypeError(f"{name}: beside a quantised operand, the other is {own}; it must be bfloat16 or float16")
-    wide = torch.bfloat16 if torch.float16 not in (own, dtype) else torch.float32
+    wide = torch.float32 if torch.float16 in (a.dtype, b.dtype, dtype) else torch.bfloat16
     operands, scales = [a, b], [a_scale, b_scale]
     for side, spec in enumerate(specs):
         if spec is None:
             operands[side] = operands[side].to(wide)
             continue
         block_scales, tensor_scale, groups = parts[3 * side : 3 * side + 3]
-        q = Quantized._of(operands[side], block_scales, None, groups, spec)
-        along_k = -2 if side == 1 and q.ndim > 1 else -1
-        if q.axis != along_k:
-            raise ValueError(f"{name}: the blocks of {'ab'[side]} must run along k, which is axis {along_k}")
+        q = Quantized._of(operands[side], block_scales, None, groups, Spec(*spec))
         operands[side] = dequantize(q, wide, device=device)
         if tensor_scale is not None:
             scales[side] = tensor_scale.reshape(()) * (1 if scales[side] is None else scales[side])
@@ -131,18 +167,17 @@ def _with_gradient(a: Tensor, b: Tensor, ends: Any, bias: Any, a_scale: Any, b_s
     options = {
         "out_dtype": result_dtype,
         "alpha": alpha,
-        "beta": beta,
         "bias": bias if bias is None else bias.to(result_dtype),
         "activation": activation,
         "a_scale": scales[0],
         "b_scale": scales[1],
-        "method": method,
+        "method": "native",
         "batch_invariant": batch_invariant,
         "device": device,
     }
     x, y = operands
     with torch.autocast(a.device.type, enabled=False):
-        result = matmul(x, y, **options) if ends is None else grouped_matmul(x, y, ends, validate=validate, **options)
+        result = matmul(x, y, **options) if ends is None else grouped_matmul(x, y, ends, **options)
     return result.to(dtype)
 
 
@@ -176,4 +211,4 @@ def _fake_product(a: Tensor, b: Tensor, ends: Any, *given: Any) -> list[Tensor]:
 
 ListOperator(QUANTIZE, 4, _fake_quantize)
 ListOperator(DEQUANTIZE, 4, _fake_dequantize)
-ProductOperator(PRODUCT, 15, _fake_product)
+ProductOperator(_fake_product)

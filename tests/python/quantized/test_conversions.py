@@ -127,6 +127,26 @@ def test_out_is_written_whole_whatever_it_held(layout, rng):
     assert_is_quantized(out, x)
 
 
+def test_out_takes_the_tensor_scale_in_place(rng):
+    x = spread(rng, (3, 40))
+    out = quantize(x / 8, "nvfp4")
+    turned = out.T
+    for scale in (None, 0.5):
+        quantize(x, "nvfp4", tensor_scale=scale, out=out)
+        assert_is_quantized(turned.T, x, tensor_scale=scale)
+    with pytest.raises(ValueError, match="out has no tensor scale"):
+        quantize(x, "nvfp4", out=Quantized(out.codes, out.scales, "nvfp4"))
+    with pytest.raises(ValueError, match="out has its own group_ends"):
+        quantize(x, "nvfp4", out=out, group_ends=np.array([3], np.int32))
+
+
+def test_grouped_scales_must_tell_their_padding(rng):
+    ends = np.array([2, 5], np.int32)
+    q = quantize(spread(rng, (5, 96)), "mxfp8", scale_layout="blackwell", group_ends=ends)
+    with pytest.raises(ValueError, match="do not tell whether a row is padded to 4 blocks or to 8"):
+        Quantized(q.codes, q.scales.ravel(), "mxfp8", scale_layout="blackwell", group_ends=ends)
+
+
 def test_transposes_and_pickles_keep_the_values(rng):
     q = quantize(spread(rng, (3, 5, 33)), "nvfp4", scale_layout="cdna4")
     assert q.mT.shape == (3, 33, 5)

@@ -7,6 +7,8 @@ import pytest
 import torch
 import transformers
 from blocks import FORMATS, assert_is_quantized, spread
+from torch.autograd import forward_ad
+from torch.nn.utils import prune
 
 import tegula.torch
 from reference import needs_gpu
@@ -66,6 +68,49 @@ def test_it_compiles_into_one_graph(place):
         torch.testing.assert_close(compiled(*given), layers(*given), rtol=0, atol=0)
 
 
+def test_a_compiled_graph_takes_changing_numbers_and_lengths():
+    def layer(x, alpha):
+        q = quantize(x, "mxfp4")
+        return matmul(q, q.T, alpha=alpha, out_dtype=np.float32)
+
+    compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
+    for length, alpha in [(64, 1.0), (33, 0.5), (35, 3.0), (70, float("inf"))]:
+        x = torch.randn(3, length)
+        torch.testing.assert_close(compiled(x, alpha), layer(x, alpha), rtol=0, atol=0, equal_nan=True)
+
+
+def test_a_lazy_negation_is_kept():
+    negated = torch.randn(3, 64, dtype=torch.complex64).conj().imag
+    q = quantize(negated.resolve_neg(), "mxfp8")
+    assert torch.equal(quantize(negated, "mxfp8").codes, q.codes)
+    assert torch.equal(quantize(negated, "mxfp8", out=quantize(torch.ones(3, 64), "mxfp8")).codes, q.codes)
+    with pytest.raises(TypeError, match="lazy negation"):
+        dequantize(q, out=negated)
+
+
+def test_what_would_lose_a_gradient_is_refused():
+    weight, x = quantize(torch.randn(8, 64), "mxfp4"), torch.randn(3, 64, dtype=torch.bfloat16)
+    with forward_ad.dual_level(), pytest.raises(TypeError, match="forward-mode"):
+        matmul(forward_ad.make_dual(x, x), weight.T)
+    with pytest.raises(ValueError, match="out cannot be used where a tensor needs a gradient"):
+        dequantize(weight, out=torch.nn.Parameter(torch.empty(8, 64)))
+
+
+def test_a_call_that_records_a_gradient_has_the_same_checks_and_bits():
+    weight, x = quantize(torch.randn(8, 64), "nvfp4"), torch.randn(3, 64, dtype=torch.bfloat16, requires_grad=True)
+
+    def layer(x):
+        return matmul(x, weight.T, activation="gelu", kernel="cpu_generic")
+
+    assert torch.equal(layer(x), layer(x.detach()))
+    compiled = torch.compile(layer, fullgraph=True, backend="aot_eager")
+    (first,) = torch.autograd.grad(layer(x).sum(), x, create_graph=True)
+    assert torch.equal(first, torch.autograd.grad(compiled(x).sum(), x)[0])
+    assert torch.autograd.grad(first.sum(), x)[0].any()
+    with pytest.raises(ValueError, match="has a tensor scale, so it takes no b_scale"):
+        matmul(x, weight.T, b_scale=2.0)
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 @pytest.mark.parametrize("format", ["mxfp4", "nvfp4"])
 def test_the_plain_operand_and_the_bias_get_gradients(format, dtype):
@@ -85,6 +130,8 @@ def test_autocast_lowers_the_plain_operand():
     with torch.autocast("cpu", torch.bfloat16):
         lowered = matmul(x, weight.T, bias=bias)
     assert torch.equal(lowered, matmul(x.bfloat16(), weight.T, bias=bias.bfloat16()))
+    with torch.autocast("cpu", torch.float16):
+        assert matmul(weight, weight.T, bias=bias).dtype == torch.float16
 
 
 @needs_gpu
@@ -149,10 +196,24 @@ def test_an_accelerated_model_is_saved_cast_and_compiled():
     assert torch.equal(layer.float().weight, weight)
 
 
+def test_a_state_dict_of_another_format_is_refused():
+    ours, theirs = (tegula.torch.accelerate(torch.nn.Linear(40, 2), weights=one) for one in ("mxfp8", "mxfp8_e5m2"))
+    before = ours.weight
+    with pytest.raises(RuntimeError, match="weight is stored as 'mxfp8_e5m2 1', and this layer is 'mxfp8 1'"):
+        ours.load_state_dict(theirs.state_dict())
+    with pytest.raises(RuntimeError, match=r"weight_scales is torch\.float32; it must be torch\.uint8"):
+        ours.load_state_dict(ours.state_dict() | {"weight_scales": torch.ones(2, 2)})
+    assert torch.equal(ours.weight, before)
+    with pytest.raises(ValueError, match="already in mxfp8"):
+        tegula.torch.accelerate(ours, weights="mxfp4")
+
+
 def test_accelerate_changes_nothing_if_it_fails():
     model = torch.nn.Sequential(torch.nn.Linear(32, 2), torch.nn.Linear(2, 2).double())
     with pytest.raises(TypeError, match="float64"):
         tegula.torch.accelerate(model, weights="mxfp4")
     with pytest.raises(ValueError, match="unknown format 'int4'"):
         tegula.torch.accelerate(torch.nn.ReLU(), weights="int4")
+    with pytest.raises(ValueError, match="a hook makes the weight of '0'"):
+        tegula.torch.accelerate(torch.nn.Sequential(prune.identity(model[0], "weight")), weights="mxfp4")
     assert type(model[0]) is torch.nn.Linear
