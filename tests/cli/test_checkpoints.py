@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 
 from program import PROGRAM, files_here
 from tegula import Quantized, dequantize, quantize
+from tegula.torch import accelerate
 
 CPU = ("--device", "cpu")
 E2M1 = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6])
@@ -26,6 +27,7 @@ def model(tegula):
         "experts.weight": torch.randn(2, 33, 64).half(),
         "embed.weight": torch.randn(40, 33),
         "experts.bias": torch.randn(2, 64),
+        "up.weight_scale_inv": torch.randn(2, 64),
         "norm.weight": torch.randn(65).bfloat16(),
         "positions": torch.arange(3).view(1, 3),
         "mask": torch.tensor([True]),
@@ -95,6 +97,15 @@ def test_it_prints_each_tensor_and_keeps_those_that_are_named(tegula, model):
     )
 
 
+def test_an_accelerated_model_loads_it(tegula):
+    saved, other = (torch.nn.Sequential(torch.nn.Linear(70, 6)) for _ in range(2))
+    save_file(saved.state_dict(), "in.safetensors")
+    stored = convert(tegula, "quantize", "in", "q", "--format", "nvfp4")[1]
+    accelerate(other, weights="nvfp4").load_state_dict(stored)
+    x = torch.randn(2, 70)
+    assert torch.equal(other(x), accelerate(saved, weights="nvfp4")(x))
+
+
 @pytest.mark.parametrize("mark", "_.")
 def test_both_read_gpt_oss(tegula, mark):
     blocks, scales = (
@@ -106,7 +117,8 @@ def test_both_read_gpt_oss(tegula, mark):
     values = (E2M1[codes] * 2.0 ** (scales[..., None] - 127.0)).flatten(-2)
 
     assert torch.equal(convert(tegula, "dequantize", "oss", "a")[1]["mlp"], values.bfloat16())
-    lines, same, _ = convert(tegula, "quantize", "oss", "b", "--format", "mxfp4")
+    lines, same, notes = convert(tegula, "quantize", "oss", "b", "--format", "mxfp4")
+    assert "they are read as gpt-oss's, in mxfp4" in notes[0]
     assert lines["mlp"]["kept"] == "it has this format"
     assert torch.equal(same[f"mlp{mark}blocks"], blocks)
     assert convert(tegula, "quantize", "b", "c", "--format", "mxfp8")[0]["mlp"]["largest_error"] == 0

@@ -26,6 +26,12 @@ bool matches(const std::string& pattern, const ModelTensor& tensor) {
   return fnmatch(pattern.c_str(), tensor.name.c_str(), 0) == 0;
 }
 
+/// A model that was quantised in some other way has its scales and zero points as matrices of floats.
+bool is_of_another_scheme(std::string_view name) {
+  const std::string_view last = name.substr(name.rfind('.') + 1);
+  return last.find("scale") != std::string_view::npos || last.find("zero") != std::string_view::npos;
+}
+
 /// What a tensor becomes, or else why it stays as it is.
 struct Fate {
   std::optional<ModelTensor> result;
@@ -45,6 +51,7 @@ Fate fate_of(const ModelTensor& tensor, const CheckpointRequest& request) {
   const auto rank = static_cast<std::int64_t>(tensor.shape.size());
   if (rank < 2 || element_count(tensor.shape) == 0) return {{}, "it is no matrix"};
   if (tensor.name.ends_with("bias")) return {{}, "it is a bias"};
+  if (is_of_another_scheme(tensor.name)) return {{}, "by its name, it holds scales or zero points"};
   if (request.axis < -rank || request.axis >= rank) return {{}, "it has no such axis"};
   const std::size_t axis = (request.axis + rank) % rank;
   if (tensor.shape[axis] < detail::block_length(*request.format)) return {{}, "it is shorter than a block"};
@@ -178,6 +185,11 @@ CheckpointReport run_checkpoint(const CheckpointRequest& request) {
   for (const std::string& pattern : request.kept) {
     if (std::ranges::none_of(from.tensors, [&](const ModelTensor& tensor) { return matches(pattern, tensor); }))
       io::refuse(request.input, "no tensor's whole name matches ", io::excerpt(pattern), "; * stands for any text");
+  }
+
+  if (from.unrecorded > 0) {
+    io::note(report.notes, request.input, "it has no record of the format of ", io::count_of(from.unrecorded, "pair"),
+             " of blocks and scales; they are read as gpt-oss's, in mxfp4");
   }
 
   io::Checkpoint to{{}, from.metadata};

@@ -155,6 +155,7 @@ Checkpoint Checkpoint::read(const InputFile& file) {
     const std::optional<DType> dtype = float_type(one.dtype);
     if (const auto tensor = as_gpt_oss(one, unclaimed, file.path())) {
       claim(*tensor);
+      ++checkpoint.unrecorded;
     } else if (dtype && one.shape.size() <= Extents::max_rank) {
       claim(ModelTensor::plain(one.name, *dtype, Extents(one.shape)));
     } else {
