@@ -104,7 +104,9 @@ void entry(const void* bytes) {
 template <class Set>
 constexpr Kernel kernel{.name = Set::kernel_name, .host_entry = entry};
 
-bool sums_integers(const MatmulProblem& problem) { return is_integer(problem.a.dtype) && is_integer(problem.b.dtype); }
+bool sums_integers(const MatmulProblem& problem) {
+  return is_integer(problem.a.dtype) && is_integer(problem.b.dtype) && !problem.a_blocks;
+}
 
 /// A row of the catalogue is an instruction set, or a unit that has an instruction beyond its set's.
 template <class Row>

@@ -30,23 +30,25 @@ kernels::Row as_native(kernels::Row row) {
   return row;
 }
 
-/// The CPU's kernels give any type from any other.
 void keep_to_plain_matrices(kernels::Row& row) {
-  row.mismatch = [own = row.mismatch, is_on_host = row.target == Target::host](const plan::MatmulProblem& problem) {
-    const bool has_codes = problem.a_blocks || problem.b_blocks || problem.out_blocks;
-    if (is_on_host ? has_codes : problem.is_quantized()) return kernels::Refusal("it is not for quantised tensors");
+  row.mismatch = [own = row.mismatch](const plan::MatmulProblem& problem) {
+    if (problem.is_quantized()) return kernels::Refusal("it is not for quantised tensors");
     return own ? own(problem) : std::nullopt;
   };
 }
 
 plan::Catalogue<plan::MatmulProblem> catalogue() {
   plan::Catalogue<plan::MatmulProblem> all;
-  for (const auto& some : {kernels::hopper_candidates(), kernels::pyramid_candidates(), cpu::matmul_candidates()})
+  for (const auto& some : {kernels::hopper_candidates(), kernels::pyramid_candidates()})
     std::ranges::transform(some, std::back_inserter(all), as_native);
   for (const auto& some : {kernels::complex_candidates(matmul_chooser), kernels::ozaki_candidates(matmul_chooser),
                            cpu::compound_candidates(matmul_chooser), exact_product_candidates()})
     std::ranges::copy(some, std::back_inserter(all));
   std::ranges::for_each(all, keep_to_plain_matrices);
+
+  plan::Catalogue<plan::MatmulProblem> on_host;
+  for (const kernels::Row& row : cpu::matmul_candidates()) on_host.push_back(quantized::reading_codes(as_native(row)));
+  all.insert(all.begin(), on_host.begin(), on_host.end());
 
   std::vector<quantized::Route> routes = quantized::gpu_routes();
   routes.push_back(cpu::quantized_route());

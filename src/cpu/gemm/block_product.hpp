@@ -51,13 +51,13 @@ void block_product(const plan::MatmulProblem& problem, const Window& block, Sum*
     const std::int64_t depth = ceil_div(length, Unit::terms);
     const bool last = k + length == problem.k();
     Sum* carried = packed_b + scratch.packed_b;
-    pack<Unit, Shape::rows>(packed_a, problem.a.transposed(), {k, block.row, length, block.rows});
+    pack<Unit, Shape::rows>(packed_a, problem.a.transposed(), problem.a_blocks, {k, block.row, length, block.rows});
     if constexpr (Unit::a_flips != 0)
       Set::template run<flip<Unit, Sum>>(packed_a, round_up(block.rows, Shape::rows) * depth);
 
     for (std::int64_t col = 0; col < block.cols; col += Shape::cached_cols) {
       const Window strip = block.some_cols(col, Shape::cached_cols);
-      pack<Unit, Shape::cols>(packed_b, problem.b, {k, strip.col, length, strip.cols});
+      pack<Unit, Shape::cols>(packed_b, problem.b, problem.b_blocks, {k, strip.col, length, strip.cols});
       if constexpr (Unit::a_flips != 0)
         Unit::template run<find_excess<Unit, Sum>>(excess.data(), packed_b, depth, strip.cols);
 

@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <type_traits>
 
 #include "cpu/elements.hpp"
+#include "cpu/gemm/codes.hpp"
 #include "cpu/gemm/strided.hpp"
 #include "cpu/instruction_sets.hpp"
 #include "cpu/vector.hpp"
@@ -70,6 +73,12 @@ template <int terms, int depth, class In, class Sum>
   }
 }
 
+template <int terms, int depth>
+[[gnu::always_inline]] inline void words_down(float* to, const Coded& from, std::int64_t col) {
+  static_assert(terms == 1 && depth <= Coded::most_rows);
+  widen_column(to, from, col);
+}
+
 /// For a source whose memory runs across the panels: each of its rows is read once, in order.
 template <int terms, int width, class In, class Sum>
 [[gnu::always_inline]] inline void pack_by_rows(Sum* panels, const Strided<const In>& from) {
@@ -93,8 +102,8 @@ template <int terms, int width, class In, class Sum>
 }
 
 /// For a source whose memory runs along k: a few columns are converted at a time, and then transposed.
-template <class Shape, int terms, int width, class In, class Sum>
-[[gnu::always_inline]] inline void pack_by_cols(Sum* panels, const Strided<const In>& from) {
+template <class Shape, int terms, int width, class Source, class Sum>
+[[gnu::always_inline]] inline void pack_by_cols(Sum* panels, const Source& from) {
   constexpr int side = std::min(Shape::rows, Shape::lanes);
   static_assert(width % side == 0, "pack: a panel must be a whole number of squares wide");
   alignas(64) std::array<Sum, side * Shape::depth> lines;
@@ -128,8 +137,13 @@ template <class Shape, int terms, int width, class In, class Sum>
 /// Writes a window, at most `Shape::depth` words deep, as one dense row-major panel for every `width` of its columns.
 /// The last is filled up with zeros, since stale memory could hold subnormals, which are slow.
 template <class Unit, int width, class Sum>
-void pack(Sum* panels, const plan::Matrix<const void>& operand, const Window& window) {
+void pack(Sum* panels, const plan::Matrix<const void>& operand, const std::optional<plan::BlockScales>& blocks,
+          const Window& window) {
   using Set = typename Unit::Set;
+  if constexpr (std::same_as<Sum, float>) {
+    constexpr auto pack_codes = pack_by_cols<TileShape<Set, Sum>, 1, width, Coded, Sum>;
+    if (blocks) return Set::template run<pack_codes>(panels, Coded(operand, *blocks, window));
+  }
   visit_operand<Sum>(operand, window, [&]<class In>(Strided<const In> from) {
     Set::template run<pack_either_way<TileShape<Set, Sum>, Unit::terms, width, In, Sum>>(panels, from);
   });

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "cpu/elements.hpp"
+#include "cpu/gemm/codes.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/strided.hpp"
 #include "cpu/instruction_sets.hpp"
@@ -18,7 +19,7 @@
 namespace tegula::cpu {
 
 /// The elements taken at a time along either axis: two such runs fit in L1, and each is long enough to stream.
-inline constexpr int run_length = 2048;
+inline constexpr int run_length = Coded::most_rows;
 
 /// `count` elements as contiguous sums: in place if they already are, or else in `buffer`.
 template <class In, class Sum>
@@ -61,6 +62,12 @@ template <int lanes, class In, class Sum>
   }
 }
 
+template <int lanes>
+[[gnu::always_inline]] inline void add_by_codes(float* sums, const float* a, Coded b) {
+  alignas(64) Coded::Buffer buffer;
+  for (std::int64_t j = 0; j < b.cols; ++j) sums[j] += dot<lanes>(a, b.column(buffer, j), b.rows);
+}
+
 /// sums += a@b, as a weighted sum of b's rows.
 template <class In, class Sum>
 [[gnu::always_inline]] inline void add_by_rows(Sum* sums, const Sum* a, Strided<const In> b) {
@@ -81,11 +88,36 @@ inline bool goes_by_rows(const plan::Matrix<const void>& b) {
   return b.cols >= short_run && (b.rows < short_run || std::abs(b.col_stride) <= std::abs(b.row_stride));
 }
 
+/// Takes a window of aᵀ that is one column wide.
+template <class Set, class Sum>
+void take_run(Sum* run, const plan::MatmulProblem& problem, const Window& window) {
+  const plan::Matrix<const void> a = problem.a.transposed();
+  if constexpr (std::same_as<Sum, float>) {
+    if (problem.a_blocks) return Set::template run<widen_column>(run, Coded(a, *problem.a_blocks, window), 0);
+  }
+  visit_operand<Sum>(a, window, [&]<class In>(Strided<const In> from) {
+    Set::template run<gather<In, Sum>>(run, from.data, from.row_stride, from.rows);
+  });
+}
+
+/// sums += a@b, for a window of b.
+template <class Set, class Sum>
+void add_window(Sum* sums, const Sum* a, const plan::MatmulProblem& problem, const Window& window) {
+  constexpr int lanes = TileShape<Set, Sum>::lanes;
+  if constexpr (std::same_as<Sum, float>) {
+    if (problem.b_blocks)
+      return Set::template run<add_by_codes<lanes>>(sums, a, Coded(problem.b, *problem.b_blocks, window));
+  }
+  visit_operand<Sum>(problem.b, window, [&]<class In>(Strided<const In> b) {
+    if (goes_by_rows(problem.b)) return Set::template run<add_by_rows<In, Sum>>(sums, a, b);
+    Set::template run<add_by_cols<lanes, In, Sum>>(sums, a, b);
+  });
+}
+
 /// Makes part of one row of the output. k may be 0.
 template <class Set, class Sum>
 void row_product(const plan::MatmulProblem& problem, const Window& row) {
   constexpr int lanes = TileShape<Set, Sum>::lanes;
-  const bool by_rows = goes_by_rows(problem.b);
   alignas(64) std::array<Sum, run_length> a;
   alignas(64) std::array<Sum, run_length> sums;
   for (std::int64_t col = 0; col < row.cols; col += run_length) {
@@ -93,13 +125,8 @@ void row_product(const plan::MatmulProblem& problem, const Window& row) {
     std::fill_n(sums.begin(), round_up(run.cols, lanes), Sum{0});
     for (std::int64_t k = 0; k < problem.k(); k += run_length) {
       const std::int64_t length = std::min<std::int64_t>(run_length, problem.k() - k);
-      visit_operand<Sum>(problem.a, {row.row, k, 1, length}, [&]<class In>(Strided<const In> from) {
-        Set::template run<gather<In, Sum>>(a.data(), from.data, from.col_stride, length);
-      });
-      visit_operand<Sum>(problem.b, {k, run.col, length, run.cols}, [&]<class In>(Strided<const In> b) {
-        if (by_rows) return Set::template run<add_by_rows<In, Sum>>(sums.data(), a.data(), b);
-        Set::template run<add_by_cols<lanes, In, Sum>>(sums.data(), a.data(), b);
-      });
+      take_run<Set>(a.data(), problem, {k, row.row, length, 1});
+      add_window<Set>(sums.data(), a.data(), problem, {k, run.col, length, run.cols});
     }
     finish<Set, run_length>(problem, run, sums.data(), run_length);
   }

@@ -12,6 +12,9 @@ plan::Catalogue<plan::ConversionProblem> conversion_rows(const Route& route);
 /// Those that leave a product with one quantised matrix less to the planner.
 plan::Catalogue<plan::MatmulProblem> compound_rows(const Route& route, kernels::InnerChooser chooser);
 
+/// For a row of the CPU's, which widens operands as it reads them.
+kernels::Row reading_codes(kernels::Row row);
+
 /// The GPUs' main loops.
 plan::Catalogue<plan::MatmulProblem> main_loop_rows();
 

@@ -66,10 +66,11 @@ void Arrays::send(Staging& there) {
 }
 
 void Arrays::pretend_to_send() {
-  const auto sent = [this](const TensorView& view) {
+  std::uintptr_t count = 0;
+  const auto sent = [&](const TensorView& view) {
     MutableTensorView there = staged_layout(view, device_);
-    // A plan knows that there are groups by their address.
-    there.data = reinterpret_cast<void*>(std::uintptr_t{1} << 60U);  // NOLINT(performance-no-int-to-ptr)
+    // A plan tells by their addresses that there are groups, and whether two are the same.
+    there.data = reinterpret_cast<void*>(++count << 56U);  // NOLINT(performance-no-int-to-ptr)
     return there;
   };
   for (const Input& input : inputs_) *input.view = sent(*input.view);

@@ -50,7 +50,17 @@ def test_activations_by_weights_in_every_kernel(format, device, rng):
         turned = matmul(b.T, a.T, device=device)
         assert turned.dtype == dtype
         assert_is_sum_in_float32(turned, b.T, a.T)
-    assert len(used) == (1 if device == "cpu" else 3)
+    assert "cpu_generic" in used if device == "cpu" else len(used) == 3
+
+
+@pytest.mark.parametrize("format", ["mxfp4", "nvfp4", "mxfp6"])
+@pytest.mark.parametrize("m", [1, 9])
+def test_the_cpu_widens_from_the_middle_of_a_block_and_needs_no_copy(m, format, rng):
+    a, b = quantize(spread(rng, (m, 4171), orders=2), "mxfp4"), weights(rng, (4171, 300), format)
+    b = Quantized(np.asfortranarray(b.codes), b.scales, format, shape=b.shape, axis=0, tensor_scale=b.tensor_scale)
+    for kernel in kernels_for(matmul, a, b):
+        assert_is_sum_in_float32(matmul(a, b, out_dtype="float32", kernel=kernel), a, b)
+    assert tegula.explain(matmul, a, b).workspace_bytes < 4171 * 300
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -83,7 +93,7 @@ def test_every_code_and_scale_is_widened_exactly(format, dtype, device, rng):
     b = Quantized(codes, np.repeat(scales.astype(np.uint8)[:, None], 2 if format == "nvfp4" else 1, 1), format, axis=0)
     a = rng.choice([1, -1 - 2**-7, 0.75 + 2**-8 if dtype is BF16 else 0.75 + 2**-11], (3, 32)).astype(dtype)
     with np.errstate(over="ignore"):
-        widened = values(b).astype(np.float32).astype(BF16).astype(float)
+        widened = values(b).astype(np.float32).astype(float)
         expected = (values(a)[:, :, None] * widened).sum(1).astype(np.float32)
     # A matrix unit may flush what is subnormal in float32.
     for kernel in kernels_for(matmul, a, b, device=device):

@@ -63,7 +63,7 @@ void Peeling::widen() {
 /// split into two bfloat16s, and k doubles.
 void Peeling::widen_a() {
   const BlockScales scales = std::exchange(inner.a_blocks, std::nullopt).value();
-  const bool meets_halves = inner.b.dtype == DType::float16 && !is_on_host_;
+  const bool meets_halves = inner.b.dtype == DType::float16;
   const bool splits = meets_halves && scales.format != Format::nvfp4;
   const plan::Matrix<void> codes = unconst(inner.a);
   const std::int64_t k = codes.cols;

@@ -15,7 +15,7 @@ namespace tegula::quantized {
 class Peeling {
  public:
   Peeling(const plan::MatmulProblem& problem, const Route& route, const DeviceInfo& device, std::byte* workspace)
-      : inner(problem), room(workspace), converter_(route, device), is_on_host_(route.target == Target::host) {}
+      : inner(problem), room(workspace), converter_(route, device) {}
 
   /// The quantised operand with the fewer lines becomes bfloat16.
   void widen();
@@ -44,7 +44,6 @@ class Peeling {
   void relay(plan::BlockScales& scales, plan::BlockScales anew, std::int64_t length, Stride stride);
 
   Converter converter_;
-  bool is_on_host_;
 };
 
 /// Whether a product has scales that only `ungroup` can deal with.

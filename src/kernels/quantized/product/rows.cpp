@@ -198,12 +198,25 @@ kernels::PyramidFamily pyramid_for(Target target) {
 
 plan::Catalogue<MatmulProblem> compound_rows(const Route& route, kernels::InnerChooser chooser) {
   const Row inner = any_row(chooser);
-  return {only_for(peeled("widened", route, &Peeling::widen, true, inner), "quantised operands",
-                   [](const MatmulProblem& problem) { return problem.a_blocks || problem.b_blocks; }),
-          only_for(peeled("through_floats", route, &Peeling::quantize_afterwards, true, inner), "a quantised result",
-                   [](const MatmulProblem& problem) { return problem.out_blocks.has_value(); }),
-          only_for(peeled("ungrouped", route, &Peeling::ungroup, false, inner), "scales in groups", has_grouped_scales,
-                   true)};
+  plan::Catalogue<MatmulProblem> rows{
+      only_for(peeled("through_floats", route, &Peeling::quantize_afterwards, true, inner), "a quantised result",
+               [](const MatmulProblem& problem) { return problem.out_blocks.has_value(); }),
+      only_for(peeled("ungrouped", route, &Peeling::ungroup, false, inner), "scales in groups", has_grouped_scales,
+               true)};
+  if (route.target == Target::host) return rows;
+  rows.insert(rows.begin(),
+              only_for(peeled("widened", route, &Peeling::widen, true, inner), "quantised operands",
+                       [](const MatmulProblem& problem) { return problem.a_blocks || problem.b_blocks; }));
+  return rows;
+}
+
+Row reading_codes(Row row) {
+  row.mismatch = [own = row.mismatch](const MatmulProblem& problem) -> Refusal {
+    if (problem.out_blocks) return "it gives no quantised result";
+    if (has_grouped_scales(problem)) return "it takes no scales in groups";
+    return own(problem);
+  };
+  return row;
 }
 
 plan::Catalogue<MatmulProblem> main_loop_rows() {
