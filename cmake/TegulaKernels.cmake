@@ -4,6 +4,7 @@ set(TEGULA_CUDA AUTO CACHE STRING "Build code for NVIDIA GPUs: ON, OFF, or AUTO 
 set_property(CACHE TEGULA_CUDA PROPERTY STRINGS AUTO ON OFF)
 
 set(TEGULA_WITH_CUDA FALSE)
+set(TEGULA_WITH_BLACKWELL FALSE)
 if(TEGULA_CUDA)
   find_program(TEGULA_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
   if(TEGULA_NVCC)
@@ -14,6 +15,11 @@ if(TEGULA_CUDA)
     string(REGEX MATCH "release ([0-9.]+)" nvcc_says "${nvcc_says}")
     if(TEGULA_CUDA_INCLUDE AND CMAKE_MATCH_1 VERSION_GREATER_EQUAL 12.4)
       set(TEGULA_WITH_CUDA TRUE)
+      if(CMAKE_MATCH_1 VERSION_GREATER_EQUAL 12.8)
+        set(TEGULA_WITH_BLACKWELL TRUE)
+      else()
+        message(STATUS "tegula: Blackwell's own kernels are left out; for them, install the CUDA toolkit 12.8 or later")
+      endif()
     endif()
   endif()
   if(NOT TEGULA_WITH_CUDA AND TEGULA_CUDA STREQUAL "AUTO")
@@ -54,7 +60,9 @@ if(TEGULA_HIP AND NOT APPLE)
   endif()
 endif()
 
-# tegula_add_kernels(<target> SOURCES <file>... [TARGETS sm80 sm90 gfx942 gfx950])
+set(TEGULA_TWIN_OPTIONS "" CACHE STRING "More options for the host's compiler, when it compiles a kernel for the simulator")
+
+# tegula_add_kernels(<target> SOURCES <file>... [TARGETS sm80 sm90 sm100 sm120 gfx942 gfx950])
 #
 # Compiles each kernel file once for each GPU target's simulated twin, with the host's compiler, and once for the GPU
 # itself where there is a compiler for it. The GPU's code is embedded in <target>. A file that spills, uses local memory
@@ -65,6 +73,10 @@ function(tegula_add_kernels target)
     set(arg_TARGETS sm90)
   endif()
   set(sm90_code -gencode=arch=compute_90a,code=sm_90a)
+  if(TEGULA_WITH_BLACKWELL)
+    set(sm100_code -gencode=arch=compute_100a,code=sm_100a)
+    set(sm120_code -gencode=arch=compute_120a,code=sm_120a)
+  endif()
   # Ada runs Ampere's code. Hopper is spared the seconds that any later chip takes to compile the PTX at first use.
   set(sm80_code -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_80,code=sm_90
                 -gencode=arch=compute_80,code=compute_80)
@@ -81,6 +93,7 @@ function(tegula_add_kernels target)
       set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
       target_compile_features(${name} PRIVATE cxx_std_20)
       target_compile_definitions(${name} PRIVATE ${target_macro})
+      target_compile_options(${name} PRIVATE ${TEGULA_TWIN_OPTIONS})
       target_include_directories(${name} PRIVATE "${includes}")
       target_sources(${target} PRIVATE $<TARGET_OBJECTS:${name}>)
 

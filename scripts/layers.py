@@ -16,6 +16,7 @@ LAYERS = (
     ("include/tegula/isa/",),
     ("include/tegula/tile/",),
     ("include/tegula/tile.hpp",),
+    ("include/tegula/tensor_tile.hpp",),
     ("include/tegula/gemm/",),
     ("include/tegula/launch.hpp",),
     ("include/tegula/export.hpp",),

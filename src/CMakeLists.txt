@@ -12,6 +12,7 @@ add_library(tegula SHARED
   plan/exact_problem.cpp
   plan/matmul_problem.cpp
   plan/planner.cpp
+  plan/proof.cpp
   plan/tuning.cpp
   ops/accuracy.cpp
   ops/bank_probe.cpp
@@ -37,6 +38,9 @@ add_library(tegula SHARED
 add_library(tegula::tegula ALIAS tegula)
 # The reference finds each rounding error exactly, which a fused multiply-add in the wrong place would undo.
 set_source_files_properties(ops/accuracy.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+if(TEGULA_WITH_CUDA AND NOT TEGULA_WITH_BLACKWELL)
+  set_source_files_properties(plan/proof.cpp PROPERTIES COMPILE_DEFINITIONS TEGULA_WITHOUT_BLACKWELL)
+endif()
 target_compile_features(tegula PUBLIC cxx_std_20)
 target_compile_definitions(tegula PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
 target_include_directories(tegula PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)

@@ -7,7 +7,7 @@
 
 namespace tegula {
 
-/// Queues a launch on a real or simulated device of the kernel's target; an sm90 device also takes sm80's. Its
+/// Queues a launch on a real or simulated device of the kernel's target; every device of NVIDIA's takes sm80's. Its
 /// pointers must be that device's.
 void launch(const Launch& what, Device device, Stream stream = {});
 

@@ -14,7 +14,8 @@ add_executable(tegula_cli
   model/pipeline.cpp
   model/tune.cpp
   operands.cpp
-  text_report.cpp)
+  text_report.cpp
+  tuning_file.cpp)
 set_target_properties(tegula_cli PROPERTIES OUTPUT_NAME tegula)
 # Only headers of the dependencies are used, so the program runs on a machine that has none of them.
 target_link_libraries(tegula_cli

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "cli/child.hpp"
+#include "cli/tuning_file.hpp"
+#include "conformance/blackwell_cases.hpp"
 #include "conformance/matmul_cases.hpp"
 #include "conformance/quantized_cases.hpp"
 #include "conformance/trials.hpp"
 #include "io/messages.hpp"
+#include "plan/proof.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/simulated_backend.hpp"
@@ -15,7 +18,16 @@ namespace tegula::cli {
 namespace {
 
 /// The first letter of each of the child's lines.
-enum Tag : char { device = 'd', device_name = 'n', subject = 's', product = 'p', fault = 'f', refusal = 'r' };
+enum Tag : char {
+  device = 'd',
+  device_name = 'n',
+  subject = 's',
+  product = 'p',
+  fault = 'f',
+  refusal = 'r',
+  proof_device = 'k',
+  proof_problem = 'q'
+};
 
 void check(const CheckRequest& request, const LineSink& send) {
   const auto say = [&](Tag tag, const auto& what) {
@@ -25,7 +37,13 @@ void check(const CheckRequest& request, const LineSink& send) {
   try {
     device = request.device ? *request.device : runtime::best_device();
     say(Tag::device, device);
-    say(Tag::device_name, runtime::backend_of(device).info().name);
+    const DeviceInfo& info = runtime::backend_of(device).info();
+    say(Tag::device_name, info.name);
+    if (plan::needs_proof(info)) {
+      plan::waive_proof();
+      say(Tag::proof_device, plan::proof_of(info).device);
+      say(Tag::proof_problem, plan::proof_of(info).problem);
+    }
     conformance::whole_trial({.m = 1, .n = 1, .k = 1}, device);
     if (device.kind() == Device::Kind::sim) {
       // A malformed setting is bad input, and no fault of the device.
@@ -34,6 +52,17 @@ void check(const CheckRequest& request, const LineSink& send) {
     }
   } catch (const std::exception& error) {
     return say(Tag::refusal, error.what());
+  }
+
+  const DeviceInfo& info = runtime::backend_of(device).info();
+  if (detail::is_blackwell(info.target) && !plan::lack_of_proof(info, {})) {
+    say(Tag::subject, detail::concat("the kernels for ", name_of(info.target)));
+    try {
+      const auto begin = [&](const std::string& product) { say(Tag::product, product); };
+      if (const auto fault = conformance::fault_of_own_kernels(device, begin)) say(Tag::fault, *fault);
+    } catch (const std::exception& error) {
+      say(Tag::fault, error.what());
+    }
   }
 
   const bool is_simulated = device.kind() == Device::Kind::sim;
@@ -62,7 +91,7 @@ void check(const CheckRequest& request, const LineSink& send) {
     if (fault) say(Tag::fault, *fault);
   }
 
-  if (runtime::backend_of(device).info().target == Target::apple) return;
+  if (info.target == Target::apple) return;
   say(Tag::subject, "quantised tensors");
   for (const conformance::QuantizedCase& product : conformance::quantized_cases()) {
     say(Tag::product, product);
@@ -74,6 +103,36 @@ void check(const CheckRequest& request, const LineSink& send) {
   }
 }
 
+/// The entry of the tuning file that turns a device's own kernels on.
+class Proof {
+ public:
+  /// A pass from before must not outlive a check that fails, hangs or is killed.
+  Proof(plan::Tuning::Key key, io::Notes& notes) : key_(std::move(key)), notes_(&notes) {
+    if (!path_.empty() && plan::TuningFile(path_).tuning.winners.contains(key_))
+      update_tuning(path_, notes, [&](plan::Tuning& tuning) { tuning.winners.erase(key_); });
+  }
+
+  void settle(const CheckReport& report) const {
+    if (!report.passed()) return io::note(*notes_, report.device, "its own kernels are off");
+    if (path_.empty()) {
+      return io::note(*notes_, report.device,
+                      "its own kernels stay off, since there is no file to record the pass in; set TEGULA_TUNING_FILE");
+    }
+    try {
+      update_tuning(path_, *notes_, [&](plan::Tuning& tuning) { tuning.winners[key_] = {"passed"}; });
+    } catch (const Error& error) {
+      return io::note(*notes_, report.device,
+                      "its own kernels stay off, since the pass cannot be recorded: ", error.what());
+    }
+    io::note(*notes_, report.device, "its own kernels are now on, for programs that read ", path_);
+  }
+
+ private:
+  plan::Tuning::Key key_;
+  io::Notes* notes_;
+  std::string path_ = plan::tuning_path();
+};
+
 }  // namespace
 
 bool CheckReport::passed() const {
@@ -83,6 +142,8 @@ bool CheckReport::passed() const {
 CheckReport run_check(const CheckRequest& request) {
   CheckReport report;
   std::string last_product;
+  plan::Tuning::Key key = plan::Tuning::key_of({}, {});
+  std::optional<Proof> proof;
   const auto hear = [&](const std::string& line) {
     const std::string text = line.substr(1);
     switch (static_cast<Tag>(line[0])) {
@@ -94,6 +155,11 @@ CheckReport run_check(const CheckRequest& request) {
         ++report.subjects.back().cases;
         break;
       case Tag::fault: report.subjects.back().fault = text; break;
+      case Tag::proof_device: key.device = text; break;
+      case Tag::proof_problem:
+        key.problem = text;
+        proof.emplace(key, report.notes);
+        break;
       case Tag::refusal: throw Error(Error::Kind::device, text);
     }
   };
@@ -104,6 +170,7 @@ CheckReport run_check(const CheckRequest& request) {
     auto& fault = report.subjects.back().fault;
     if (!fault) fault = "the check " + *ending + last_product;
   }
+  if (proof) proof->settle(report);
   return report;
 }
 

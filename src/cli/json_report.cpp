@@ -100,7 +100,8 @@ std::string as_json(const CheckReport& report) {
   return dump({{"device", report.device},
                {"device_name", report.device_name},
                {"passed", report.passed()},
-               {"subjects", subjects}});
+               {"subjects", subjects},
+               {"notes", report.notes}});
 }
 
 std::string as_json(const TuneReport& report) {
@@ -191,11 +192,13 @@ std::string as_json(const ProbeReport& report) {
 std::string as_json(const std::vector<DeviceInfo>& devices) {
   Json list = Json::array();
   for (const DeviceInfo& info : devices) {
+    const std::optional<std::string> note = note_on(info);
     list.push_back({{"device", info.device.name()},
                     {"name", info.name},
                     {"architecture", info.architecture},
                     {"processors", info.processors},
-                    {"memory_bytes", info.memory_bytes}});
+                    {"memory_bytes", info.memory_bytes},
+                    {"note", note ? Json(*note) : Json()}});
   }
   return dump({{"devices", list}});
 }

@@ -49,6 +49,7 @@ Status run(const MatmulRequest& request, bool json) {
 Status run(const CheckRequest& request, bool json) {
   const CheckReport report = run_check(request);
   print(json ? as_json(report) : as_text(report));
+  for (const std::string& note : report.notes) tell(note);
   if (report.passed()) return success;
   tell("the check failed");
   return failed_check;

@@ -12,8 +12,13 @@
 #include "cli/model/grid.hpp"
 #include "cli/model/pipeline.hpp"
 #include "cli/model/tune.hpp"
+#include "plan/proof.hpp"
 
 namespace tegula::cli {
+
+inline std::optional<std::string> note_on(const DeviceInfo& device) {
+  return detail::is_blackwell(device.target) ? plan::lack_of_proof(device, plan::stored_tuning()) : std::nullopt;
+}
 
 std::string as_text(const MatmulReport& report);
 std::string as_text(const ExactReport& report);

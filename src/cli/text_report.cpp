@@ -153,6 +153,7 @@ std::string as_text(const std::vector<DeviceInfo>& devices) {
     text += fmt::format("{:<7} {}: {}, {}, {:.1f} GiB\n", info.device.name(), info.name, info.architecture,
                         io::count_of(info.processors, info.device == Device::cpu() ? "thread" : "multiprocessor"),
                         static_cast<double>(info.memory_bytes) / 0x1p30);
+    if (const auto note = note_on(info)) text += fmt::format("{:<7} {}\n", "", *note);
   }
   return text;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <ostream>
 #include <random>
@@ -25,6 +26,7 @@ class Arrays {
     bias = take(product.plain, {product.n});
     a = matrix({product.m, product.k}, product.a, true);
     b = matrix(b_lines, product.b, false);
+    if (product.b_runs_along_n) b.values = take(product.plain, {product.k, product.n}).transposed();
     out = matrix({product.m, product.n}, product.out, true);
   }
 
@@ -75,14 +77,15 @@ class Arrays {
   const QuantizedCase* product_;
 };
 
-/// Each 16 of a line begin with the largest code, and each 32 have a scale of 1 or 2.
-std::vector<float> fill(const MutableTensorView& view, std::mt19937& random) {
+/// Each 16 of a line begin with the largest code, and each block has a scale of 1 or 2.
+std::vector<float> fill(const MutableTensorView& view, std::optional<Format> format, std::mt19937& random) {
   constexpr std::array<float, 11> codes{0, 1, 2, 3, 4, 6, -1, -2, -3, -4, -6};
   const std::int64_t length = view.shape[view.rank() - 1];
   std::vector<float> values(element_count(view.shape));
   float scale = 1;
   for (std::int64_t i = 0; i < std::ssize(values); ++i) {
-    if (i % length % 32 == 0) scale = static_cast<float>(1 + random() % 2);
+    if (i % length % detail::block_length(format.value_or(Format::mxfp8)) == 0)
+      scale = static_cast<float>(1 + random() % 2);
     values[i] = scale * (i % length % 16 == 0 ? (random() % 2 == 0 ? 6.0F : -6.0F) : codes.at(random() % codes.size()));
   }
   copy({values.data(), DType::float32, view.shape}, view);
@@ -92,9 +95,9 @@ std::vector<float> fill(const MutableTensorView& view, std::mt19937& random) {
 /// Fills the operands, and gives the product.
 std::vector<float> make_operands(const QuantizedCase& product, const Arrays& host) {
   std::mt19937 random(product.m + product.n + product.k);
-  const std::vector<float> a = fill(host.a.values, random);
-  const std::vector<float> b = fill(host.b.values, random);
-  const std::vector<float> bias = fill(host.bias, random);
+  const std::vector<float> a = fill(host.a.values, product.a, random);
+  const std::vector<float> b = fill(host.b.values, product.b, random);
+  const std::vector<float> bias = fill(host.bias, {}, random);
   const std::vector<std::int32_t>& ends = product.group_ends;
   std::ranges::copy(ends, static_cast<std::int32_t*>(host.ends.data));
   *static_cast<float*>(host.one.data) = 1;
@@ -130,7 +133,8 @@ std::ostream& operator<<(std::ostream& stream, const QuantizedCase& product) {
   return stream << product.m << 'x' << product.n << 'x' << product.k << ' ' << name(product.a) << " by "
                 << name(product.b) << " to " << name(product.out) << ", scales in " << name_of(product.layout)
                 << ", a skew of " << product.skew << (product.activates ? ", relu" : "")
-                << (product.group_ends.empty() ? "" : ", groups");
+                << (product.group_ends.empty() ? "" : ", groups") << (product.has_nan ? ", a NaN" : "")
+                << (product.b_runs_along_n ? ", b along n" : "");
 }
 
 std::vector<QuantizedCase> quantized_cases() {
@@ -161,7 +165,7 @@ Fault fault_of(const QuantizedCase& product, Device device, const std::string& o
   std::fill_n(static_cast<std::uint8_t*>(before.view().data), size[0], 0xff);
   const Arrays host(product, before.view());
   const Arrays there(product, memory.view());
-  const std::vector<float> exact = make_operands(product, host);
+  std::vector<float> exact = make_operands(product, host);
   DirtyAllocator dirty(device);
 
   copy(before.view(), memory.view());
@@ -176,6 +180,10 @@ Fault fault_of(const QuantizedCase& product, Device device, const std::string& o
   }
   if (const Fault fault = difference(before, memory)) return detail::concat(*fault, ", in converting for ", product);
 
+  if (product.has_nan) {
+    *static_cast<std::uint8_t*>(host.a.codes.value().scales.data) = 0xff;
+    std::fill_n(exact.begin(), product.n, std::nanf(""));
+  }
   copy(before.view(), after.view());
   const Arrays::Matrix expected = Arrays(product, after.view()).out;
   const TensorView result(exact.data(), DType::float32, expected.values.shape);

@@ -25,6 +25,8 @@ struct QuantizedCase {
   /// Elements before each array and after each of its lines. A multiple of 16 keeps them aligned.
   std::int64_t skew = 0;
   std::vector<std::int32_t> group_ends{};
+  bool has_nan = false;  ///< as the first scale of a. The result must be quantised, since the bits of a NaN may differ.
+  bool b_runs_along_n = false;  ///< if it is plain
 };
 
 std::ostream& operator<<(std::ostream& stream, const QuantizedCase& product);

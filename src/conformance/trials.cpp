@@ -6,6 +6,7 @@
 #include <set>
 
 #include "conformance/reference.hpp"
+#include "runtime/backend.hpp"
 #include "tegula/core/integers.hpp"
 
 namespace tegula::conformance {
@@ -31,7 +32,8 @@ std::set<std::string> all_kernels(Device device) {
 
 std::set<std::string> own_kernels(Device device) {
   std::set<std::string> names = all_kernels(device);
-  if (device == Device::sim(Target::sm90)) {
+  const Target target = runtime::backend_of(device).info().target;
+  if (device.kind() == Device::Kind::sim && target != Target::sm80 && detail::runs(target, Target::sm80)) {
     for (const std::string& older : all_kernels(Device::sim(Target::sm80))) names.erase(older);
   }
   return names;

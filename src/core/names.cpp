@@ -17,13 +17,15 @@
 namespace tegula {
 namespace {
 
-constexpr std::array<std::string_view, 7> target_names{"host", "sm80", "sm90", "gfx942", "gfx950", "apple", "other"};
+constexpr std::array<std::string_view, 9> target_names{"host",   "sm80",   "sm90",  "sm100", "sm120",
+                                                       "gfx942", "gfx950", "apple", "other"};
 constexpr std::array<std::string_view, 5> activation_names{"none", "relu", "gelu", "gelu_tanh", "silu"};
 constexpr std::array<std::string_view, 4> method_names{"auto", "native", "exact", "ozaki"};
 constexpr std::array<std::string_view, 6> format_names{"mxfp8", "mxfp8_e5m2", "mxfp6", "mxfp6_e3m2", "mxfp4", "nvfp4"};
 constexpr std::array<std::string_view, 2> rule_names{"floor", "rceil"};
 constexpr std::array<std::string_view, 3> layout_names{"rows", "blackwell", "cdna4"};
-constexpr std::array simulated_targets{Target::sm80, Target::sm90, Target::gfx942, Target::gfx950, Target::apple};
+constexpr std::array simulated_targets{Target::sm80,   Target::sm90,   Target::sm100, Target::sm120,
+                                       Target::gfx942, Target::gfx950, Target::apple};
 
 /// The N of "KIND:N", or 0 for the kind alone.
 std::optional<int> ordinal_in(std::string_view name, std::string_view kind) {

@@ -12,3 +12,12 @@
   Result name<Target::gfx942>(__VA_ARGS__);           \
   template <>                                         \
   Result name<Target::gfx950>(__VA_ARGS__)
+
+/// Likewise, for the targets whose main loop is fed by a ring.
+#define TEGULA_DECLARE_FOR_PERSISTENT_TARGETS(Result, name) \
+  template <Target target>                                  \
+  Result name();                                            \
+  template <>                                               \
+  Result name<Target::sm90>();                              \
+  template <>                                               \
+  Result name<Target::sm100>()

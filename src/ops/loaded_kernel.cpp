@@ -46,7 +46,8 @@ LoadedKernel::LoadedKernel(const std::string& path) {
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) refuse(dlerror());  // NOLINT(concurrency-mt-unsafe): its message is the thread's own
 
-  for (const Target target : {Target::sm90, Target::sm80, Target::gfx942, Target::gfx950}) {
+  for (const Target target :
+       {Target::sm90, Target::sm100, Target::sm120, Target::sm80, Target::gfx942, Target::gfx950}) {
     void* symbol = dlsym(library, detail::concat("tegula_export_sim_", name_of(target)).c_str());
     if (symbol == nullptr) continue;
     const Exported* form = reinterpret_cast<const Exported* (*)()>(symbol)();

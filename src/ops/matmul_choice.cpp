@@ -39,7 +39,7 @@ void keep_to_plain_matrices(kernels::Row& row) {
 
 plan::Catalogue<plan::MatmulProblem> catalogue() {
   plan::Catalogue<plan::MatmulProblem> all;
-  for (const auto& some : {kernels::hopper_candidates(), kernels::pyramid_candidates()})
+  for (const auto& some : {kernels::persistent_candidates(), kernels::pyramid_candidates()})
     std::ranges::transform(some, std::back_inserter(all), as_native);
   for (const auto& some : {kernels::complex_candidates(matmul_chooser), kernels::ozaki_candidates(matmul_chooser),
                            cpu::compound_candidates(matmul_chooser), exact_product_candidates()})

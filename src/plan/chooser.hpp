@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "plan/planner.hpp"
+#include "plan/proof.hpp"
 #include "plan/signature.hpp"
 #include "plan/tuning.hpp"
 #include "runtime/settings.hpp"
@@ -78,13 +79,15 @@ class Chooser {
                                                             std::string_view only) const {
     const auto name = tuning_.winners.empty() ? std::nullopt : problem.tuning_name();
     const Tuning::Winner* winner = name ? tuning_.find(device, *name) : nullptr;
+    const std::optional<std::string> unproven = lack_of_proof(device, tuning_);
     std::vector<Verdict<Problem>> all;
     for (const auto& candidate : catalogue_) {
       if (!detail::runs(device.target, candidate.target) || (!only.empty() && candidate.name != only)) continue;
       const auto mismatch = candidate.mismatch ? candidate.mismatch(problem) : std::nullopt;
       if (mismatch && only.empty()) continue;
-      auto& verdict =
-          all.emplace_back(Verdict<Problem>{&candidate, mismatch ? mismatch : candidate.refusal(problem, device)});
+      auto& verdict = all.emplace_back(Verdict<Problem>{&candidate, mismatch});
+      if (!verdict.refusal && candidate.target == device.target) verdict.refusal = unproven;
+      if (!verdict.refusal) verdict.refusal = candidate.refusal(problem, device);
       if (!verdict.refusal) verdict.estimate = candidate.estimate(problem, device);
       if (winner != nullptr && winner->kernel == candidate.name) verdict.tuned_seconds = winner->seconds;
     }

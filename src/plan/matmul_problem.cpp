@@ -136,7 +136,7 @@ Signature MatmulProblem::signature() const {
     if (!*scales) continue;
     const BlockScales& one = **scales;
     result.add(one.format, one.map.layout, one.map.lines, one.map.blocks, one.first_line, one.entry_codes, one.groups);
-    result.add(reinterpret_cast<std::uintptr_t>(one.data) % 4 == 0, one.entry_scales, one.map.line_stride,
+    result.add(reinterpret_cast<std::uintptr_t>(one.data) % 16, one.entry_scales, one.map.line_stride,
                one.group_ends == batch.group_ends);
   }
   for (int axis = 0; axis < batch.rank; ++axis) result.add(batch.axes[axis]);

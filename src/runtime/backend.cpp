@@ -29,6 +29,8 @@ Backend& backend_of(Device device) {
   if (device == Device::mps()) return MetalBackend::of_this_thread();
   if (device == Device::sim(Target::sm80)) return simulated<Target::sm80>();
   if (device == Device::sim(Target::sm90)) return simulated<Target::sm90>();
+  if (device == Device::sim(Target::sm100)) return simulated<Target::sm100>();
+  if (device == Device::sim(Target::sm120)) return simulated<Target::sm120>();
   if (device == Device::sim(Target::gfx942)) return simulated<Target::gfx942>();
   if (device == Device::sim(Target::gfx950)) return simulated<Target::gfx950>();
   if (device == Device::sim(Target::apple)) return simulated<Target::apple>();

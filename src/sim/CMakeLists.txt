@@ -10,6 +10,8 @@ target_sources(tegula PRIVATE
   units/bulk_copy.cpp
   units/meetings.cpp
   units/memory.cpp
+  units/tensor_memory.cpp
+  units/tensor_mma.cpp
   units/warp_group_mma.cpp)
 
 # Linked statically, so that the library needs no Boost where it runs.

@@ -98,7 +98,7 @@ void Machine::start_cluster(std::uint32_t index) {
       thread.warp->index = number / lanes;
       thread.warp->lanes.push_back(&thread);
       thread.now = cluster.new_agent(0);
-      thread.clock = Clock(index);
+      thread.clock = thread.tensor.fenced = Clock(index);
       thread.tick();
       if (!kernel().starts_early) thread.clock.learn(cluster.earlier_launches);
       thread.fiber = take_fiber();

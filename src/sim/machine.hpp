@@ -70,6 +70,8 @@ class Machine {
   void check_shared(Block& block, std::uint32_t address, std::size_t bytes, const Access& access,
                     const Clock& before) const;
   void check_global(const void* address, std::size_t bytes, std::size_t alignment, const Access& access);
+  /// Of the running thread's block, in whole bands of 16 lanes.
+  void check_tensor(TensorAddress first, int lanes, int columns, const Access& access, const Clock& before) const;
   /// A block of the running thread's cluster, which `visit` reaches into.
   Block& visit(unsigned rank, const Access& visit) const;
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <utility>
@@ -16,6 +17,7 @@
 #include "sim/checks/history.hpp"
 #include "sim/fiber.hpp"
 #include "tegula/sim/asynchronous.hpp"
+#include "tegula/sim/tensor_memory.hpp"
 #include "tegula/sim/thread.hpp"
 
 namespace tegula::sim {
@@ -82,6 +84,17 @@ struct PendingRead {
   Site site;
 };
 
+/// What a thread has started in tensor memory.
+struct TensorWork {
+  Clock fenced;  ///< all that it is ordered after
+  Epoch last_product;
+  Epoch last_copy;
+  std::vector<std::function<void()>> unfinished;  ///< products and copies, since the last commit
+  Groups<Site> loads;                             ///< these two only count
+  Groups<Site> stores;
+  std::vector<Epoch> waited_for;  ///< of those, but not yet fenced
+};
+
 struct Thread {
   Place place;
   Block* block = nullptr;
@@ -105,6 +118,7 @@ struct Thread {
   Groups<PendingRead> reads;       ///< likewise
   Groups<BulkCopy> stores;
   Groups<WarpGroupProduct> products;
+  TensorWork tensor;
 
   /// Others have just been told of all that this thread has done, so what it does next is new to them.
   void tick() {
@@ -175,11 +189,23 @@ struct Counter {
   std::size_t joined = 0;
 };
 
+struct TensorMemory {
+  int first = 0;  ///< of the columns that are allocated
+  int columns = 0;
+  Access allocation;
+  std::vector<std::uint32_t> words;  ///< none, until then
+  /// An address counts the columns of each 16 lanes.
+  History history{true};
+
+  std::uint32_t& operator[](TensorAddress at) { return words[at.lane() * TensorAddress::columns + at.column()]; }
+};
+
 struct Block {
   Cluster* cluster = nullptr;
   std::uint32_t index = 0;  ///< within the launch
   std::vector<std::byte> shared;
   History history{true};
+  TensorMemory tensor;
   std::vector<Thread> threads;
   std::vector<Warp> warps;
   std::map<unsigned, WarpGroup> warp_groups;

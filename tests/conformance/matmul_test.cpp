@@ -57,8 +57,8 @@ INSTANTIATE_TEST_SUITE_P(Conformance, MatmulSubjects,
                          subject_label);
 
 TEST(MatmulCases, ReachEveryKernelInTheSimulator) {
-  for (const Device device : {Device::sim(Target::sm80), Device::sim(Target::sm90), Device::sim(Target::gfx942),
-                              Device::sim(Target::gfx950), Device::sim(Target::apple)}) {
+  for (const Device device : {Device::sim(Target::sm80), Device::sim(Target::sm90), Device::sim(Target::sm100),
+                              Device::sim(Target::gfx942), Device::sim(Target::gfx950), Device::sim(Target::apple)}) {
     std::set<std::string> unmet = conformance::own_kernels(device);
     ASSERT_FALSE(unmet.empty());
     for (const auto& subject : conformance::matmul_subjects(0)) {

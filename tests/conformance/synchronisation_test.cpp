@@ -86,10 +86,11 @@ TEST_P(Synchronisations, NoOrderOfTheOperandsHasABankConflict) {
     EXPECT_EQ(banks.conflicts, 0) << where.file << ':' << where.line;
 }
 
+// All that sm120 has of its own is for quantised tensors, and is tried with those.
 INSTANTIATE_TEST_SUITE_P(Conformance, Synchronisations,
                          testing::Values(Device::sim(Target::sm80), Device::sim(Target::sm90),
-                                         Device::sim(Target::gfx942), Device::sim(Target::gfx950),
-                                         Device::sim(Target::apple)),
+                                         Device::sim(Target::sm100), Device::sim(Target::gfx942),
+                                         Device::sim(Target::gfx950), Device::sim(Target::apple)),
                          device_label);
 
 }  // namespace

@@ -1,31 +1,21 @@
 """The exact kernels and Ozaki's use no FP64 instruction, so a GPU with few FP64 units runs them as fast."""
 
-import os
 import re
-import shutil
-import subprocess
-import sysconfig
-from pathlib import Path
 
 import pytest
 
 from amd_hazards import disassembly
+from compiled import BUILD, sass_of
 from project import ROOT
 
-BUILD = Path(os.environ.get("TEGULA_PROGRAM", ROOT / "build/dev/bin/tegula")).parents[1]
 FILES = [path.stem for folder in ("exact", "ozaki") for path in (ROOT / "src/kernels" / folder).rglob("*.cu")]
+OWN_TARGETS = {"hopper_fp8_planes": ["sm90"], "persistent_planes": ["sm90", "sm100"]}
 NVIDIA_FP64 = re.compile(r"\b(DADD|DMUL|DFMA|DSETP|DMNMX|DMMA)\b|\.F64\b|64H\b")
 AMD_FP64 = re.compile(r"\bv_\w+_f64")
 
 
 def nvidia_code(stem):
-    image = BUILD / f"src/kernels/tegula_{stem}_{'sm90' if 'hopper' in stem else 'sm80'}.fatbin"
-    if not (BUILD / "src/kernels/tegula_float64_sm80.fatbin").is_file():
-        pytest.skip("this build has no code for NVIDIA's GPUs")
-    path = os.pathsep.join([f"{sysconfig.get_path('purelib')}/nvidia/cu13/bin", os.environ["PATH"]])
-    if not (program := shutil.which("cuobjdump", path=path)):
-        pytest.skip("there is no cuobjdump")
-    return subprocess.check_output([program, "-sass", image], env=os.environ | {"PATH": path}, text=True)
+    return "".join(sass_of(f"src/kernels/tegula_{stem}_{target}") for target in OWN_TARGETS.get(stem, ["sm80"]))
 
 
 def amd_code(stem, target):
@@ -43,7 +33,7 @@ def test_nvidias_code_has_none(stem):
 
 
 @pytest.mark.parametrize("target", ["gfx942", "gfx950"])
-@pytest.mark.parametrize("stem", [stem for stem in FILES if "hopper" not in stem])
+@pytest.mark.parametrize("stem", [stem for stem in FILES if stem not in OWN_TARGETS])
 def test_amds_code_has_none(stem, target):
     code = amd_code(stem, target)
     assert re.search("<(exact|ozaki)_", code)

@@ -17,6 +17,8 @@ def names(pattern: str, files: Iterable[Path]) -> set[str]:
 
 def test_a_probe_calls_every_function() -> None:
     headers = [*INSTRUCTIONS.glob("nvidia/*.hpp"), *(INSTRUCTIONS / f"{stem}.hpp" for stem in BESIDE_THEIR_TWINS)]
+    # No chip of ours has these, so a probe would compare the twin with itself. docs/blackwell.md says what stands in.
+    headers.remove(INSTRUCTIONS / "nvidia/tensor_memory.hpp")
     defined = names(r"TEGULA_(?:DEVICE|ANYWHERE)\s[^(;{]*?(\w+)\(", headers)
     called = names(r"\b(?:isa|detail)::(\w+)[<(]", [*HERE.glob("*.cu"), *HERE.glob("*.hpp")])
     assert defined - called == NOT_INSTRUCTIONS

@@ -1,1 +1,1 @@
-target_sources(tegula-tests PRIVATE layout_test.cpp)
+target_sources(tegula-tests PRIVATE descriptors_test.cpp layout_test.cpp)

@@ -238,7 +238,8 @@ TEST_P(SimulatedOzaki, KeepsItsPromisesInEachType) {
 
 INSTANTIATE_TEST_SUITE_P(Ozaki, SimulatedOzaki,
                          testing::Values(Device::sim(Target::sm80), Device::sim(Target::sm90),
-                                         Device::sim(Target::gfx942), Device::sim(Target::gfx950)),
+                                         Device::sim(Target::sm100), Device::sim(Target::gfx942),
+                                         Device::sim(Target::gfx950)),
                          device_label);
 
 class Fp8Route : public OnOzakiDevice {};

@@ -20,10 +20,10 @@ TEST_P(Quantized, EveryKernelWritesTheRightBytesAndNoOthers) {
   std::vector<std::string> tried;
   for (const QuantizedCase& product : conformance::quantized_cases())
     EXPECT_EQ(conformance::fault_of(product, device(), {}, &tried), std::nullopt);
-  for (const char* kernel : {"widened", "through_floats", "ungrouped"})
+  for (const char* kernel : {"through_floats", "ungrouped"})
     EXPECT_THAT(tried, testing::Contains(testing::HasSubstr(kernel)));
   if (device() == Device::cpu()) return;
-  for (const char* kernel : {"widening_16x64", "_quantizing"})
+  for (const char* kernel : {"widened", "widening_16x64", "_quantizing"})
     EXPECT_THAT(tried, testing::Contains(testing::HasSubstr(kernel)));
 }
 
@@ -75,6 +75,7 @@ TEST_P(Quantized, LinesMayLieMoreThanTwoToThe31ElementsApart) {
 
 INSTANTIATE_TEST_SUITE_P(Blocks, Quantized,
                          testing::Values(Device::cpu(), Device::sim(Target::sm80), Device::sim(Target::sm90),
+                                         Device::sim(Target::sm100), Device::sim(Target::sm120),
                                          Device::sim(Target::gfx942), Device::sim(Target::gfx950), Device::cuda(),
                                          Device::hip()),
                          device_label);
@@ -83,7 +84,8 @@ TEST(QuantizedSynchronisations, EachIsNeeded) {
   using enum Format;
   const std::vector<std::tuple<Target, QuantizedCase, std::string>> runs{
       {Target::sm80, {2, 40, 2048, {}, mxfp4}, "widening_16x64"},
-      {Target::gfx950, {16, 16, 512, mxfp4, mxfp8}, "scaled"}};
+      {Target::gfx950, {16, 16, 512, mxfp4, mxfp8}, "scaled"},
+      {Target::sm120, {16, 16, 640, mxfp8, mxfp8}, "scaled"}};
   for (const auto& [target, product, kernel] : runs) {
     const auto run = [=, device = Device::sim(target), one = product, only = kernel] {
       EXPECT_EQ(conformance::fault_of(one, device, only), std::nullopt);
@@ -93,6 +95,34 @@ TEST(QuantizedSynchronisations, EachIsNeeded) {
     Dropping dropping;
     dropping.add(whole, {run});
     dropping.expect_each_is_needed();
+  }
+}
+
+/// Groups, a bias, and enough tiles and steps to go round the ring, the mailbox and the sums.
+TEST(QuantizedSynchronisations, EachIsNeededWhereScalesGoToTensorMemory) {
+  using enum Format;
+  Dropping dropping;
+  for (const QuantizedCase& product : std::vector<QuantizedCase>{
+           {40, 16, 640, mxfp8, mxfp8, mxfp8, ScaleLayout::blackwell, DType::bfloat16, true},
+           {16, 16, 32, mxfp4, mxfp4, mxfp8, ScaleLayout::rows, DType::bfloat16, true, 0, {3, 16}},
+           {8, 2600, 32, nvfp4, nvfp4, {}, ScaleLayout::blackwell}}) {
+    const auto run = [=] {
+      EXPECT_EQ(conformance::fault_of(product, Device::sim(Target::sm100), "scaled"), std::nullopt);
+    };
+    const Simulation whole;
+    run();
+    dropping.add(whole, {run});
+  }
+  dropping.expect_each_is_needed();
+}
+
+TEST(ScaledPyramid, HasNoBankConflict) {
+  for (const Format format : {Format::mxfp8, Format::mxfp4, Format::nvfp4}) {
+    const Simulation simulation;
+    EXPECT_EQ(conformance::fault_of({16, 16, 768, format, format}, Device::sim(Target::sm120), "scaled"), std::nullopt);
+    ASSERT_FALSE(simulation.report.banks.empty());
+    for (const auto& [where, banks] : simulation.report.banks)
+      EXPECT_EQ(banks.conflicts, 0) << name_of(format) << " at " << where.file << ':' << where.line;
   }
 }
 

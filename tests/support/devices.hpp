@@ -35,8 +35,8 @@ class OnDevice : public testing::TestWithParam<Device> {
 
 inline auto every_device() {
   return testing::Values(Device::cpu(), Device::sim(Target::sm80), Device::sim(Target::sm90),
-                         Device::sim(Target::gfx942), Device::sim(Target::gfx950), Device::sim(Target::apple),
-                         Device::cuda(), Device::hip());
+                         Device::sim(Target::sm100), Device::sim(Target::sm120), Device::sim(Target::gfx942),
+                         Device::sim(Target::gfx950), Device::sim(Target::apple), Device::cuda(), Device::hip());
 }
 
 inline std::string device_label(const testing::TestParamInfo<Device>& info) {

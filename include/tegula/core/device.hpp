@@ -11,8 +11,10 @@ namespace tegula {
 /// An instruction set that kernels are compiled for.
 enum class Target : std::uint8_t {
   host,    ///< the processor that runs the program
-  sm80,    ///< NVIDIA Ampere and Ada, and later chips through PTX
+  sm80,    ///< NVIDIA Ampere and Ada, and through PTX any later chip that is not named here
   sm90,    ///< NVIDIA Hopper
+  sm100,   ///< NVIDIA Blackwell with tensor memory: the B200
+  sm120,   ///< NVIDIA Blackwell without it: the RTX 50 series
   gfx942,  ///< AMD CDNA3
   gfx950,  ///< AMD CDNA4
   apple,   ///< Apple's GPUs, through Metal
@@ -22,9 +24,11 @@ enum class Target : std::uint8_t {
 std::string_view name_of(Target target);
 
 namespace detail {
+constexpr bool is_blackwell(Target target) { return target == Target::sm100 || target == Target::sm120; }
+
 /// Whether a device can run a kernel that was built for `code`.
 constexpr bool runs(Target device, Target code) {
-  return device == code || (device == Target::sm90 && code == Target::sm80);
+  return device == code || (code == Target::sm80 && (device == Target::sm90 || is_blackwell(device)));
 }
 
 constexpr bool is_cdna(Target target) { return target == Target::gfx942 || target == Target::gfx950; }

@@ -16,7 +16,7 @@ using GemmSum = RegisterTile<SumOf<T>, config.rows / config.consumers, config.co
 /// What becomes of a product's sums. Each consumer thread makes one, from the kernel's arguments, the block's shared
 /// storage and the index of its warp among the consumers' warps.
 ///
-///   finish(sum, place, is_last)  takes a finished sum. Unless it is the last, it may keep some of the work for later,
+///   finish(sum, place, is_last)  takes a finished sum. Unless `is_last`, it may keep some of the work for later,
 ///                                but not the sum itself.
 ///   finish.advance(step, steps)  is called at steps of k, while the matrix unit is busy: the time for that work.
 ///   finish.flush()               does all that is left of it. It is called before each `finish`, and at the end.

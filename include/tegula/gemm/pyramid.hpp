@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
+#include <type_traits>
 
 #include "tegula/core/integers.hpp"
 #include "tegula/gemm/config.hpp"
@@ -13,11 +15,27 @@
 namespace tegula {
 inline namespace TEGULA_TARGET {
 
+namespace tile_detail {
+
+/// The target's own matrix instruction for T. One that takes block scales fetches them through its `Walk` into its
+/// `Buffer`, and has `multiply` for a slice of k.
+template <class T>
+struct PlainInstruction {
+  using Element = SumOf<T>;
+  struct Arguments {};
+  struct Buffer {};
+  struct Walk {
+    constexpr void load_async(const Buffer& /*buffer*/) const {}
+  };
+};
+
+}  // namespace tile_detail
+
 /// The portable product, a·bᵀ, for each entry of a batch, slice of k or group: a block's tiles in shared memory, each
 /// warp's in registers, and the target's matrix instruction under those. It takes any strides, and is fast where the
 /// operands' lines begin on 16 bytes, or with `shifts_lines` are contiguous. `Output` has `write(sum, place)`, which
 /// each warp calls once.
-template <class T, PyramidConfig config, class Output>
+template <class T, PyramidConfig config, class Output, class Instruction = tile_detail::PlainInstruction<T>>
 struct PyramidGemm {
   static_assert(config.stages >= 2, "PyramidGemm: it needs at least two stages");
   static_assert(config.rows % config.warp_rows == 0 && config.cols % config.warp_cols == 0,
@@ -32,7 +50,7 @@ struct PyramidGemm {
   static constexpr int warps_across = config.cols / config.warp_cols;
   static constexpr int multiplying_warps = config.rows / config.warp_rows * warps_across;
   using Block = Warps<multiplying_warps + config.spare_warps>;
-  using Sum = RegisterTile<SumOf<T>, config.warp_rows, config.warp_cols>;
+  using Sum = RegisterTile<typename Instruction::Element, config.warp_rows, config.warp_cols>;
   using ATile = OperandTile<T, config.rows, config.depth, config.a_order>;
   using BTile = OperandTile<T, config.cols, config.depth, config.b_order>;
   using AWalk = Walk<ATile, Block, config.shifts_lines>;
@@ -41,11 +59,19 @@ struct PyramidGemm {
   struct Stage {
     typename AWalk::Buffer a;
     typename BWalk::Buffer b;
+    typename Instruction::Buffer scales;
   };
 
   using Shared = SharedArray<Stage, config.stages>;
 
-  using Arguments = tile_detail::TiledProduct<T, config.rows, config.cols, Output>;
+  using Product = tile_detail::TiledProduct<T, config.rows, config.cols, Output>;
+
+  struct ScaledProduct : Product {
+    typename Instruction::Arguments scales;
+  };
+
+  static constexpr bool is_scaled = !std::same_as<Instruction, tile_detail::PlainInstruction<T>>;
+  using Arguments = std::conditional_t<is_scaled, ScaledProduct, Product>;
 
   static constexpr int threads = Block::threads;
   static constexpr int blocks = config.blocks;
@@ -61,7 +87,7 @@ struct PyramidGemm {
 
     if (!pipeline.multiplies()) return;
     // A sum of -0 becomes +0 with the zeros past the end of k, and must be the same in a tile that has none.
-    map(pipeline.sum, pipeline.sum, [](SumOf<T> x) { return x + 0; });
+    map(pipeline.sum, pipeline.sum, [](typename Sum::Element x) { return x + 0; });
     const Position warp{pipeline.warp.row * Sum::rows, pipeline.warp.col * Sum::cols};
     const BatchOffsets entry = Sum::elements <= 16 ? early : in.batch(tile.entry);
     in.finish.write(pipeline.sum, OutputPlace{Corner{} + tile.corner + warp, entry, tile.row_end});
@@ -80,7 +106,7 @@ struct PyramidGemm {
   /// Narrow elements leave the registers to load a slice while the one before is multiplied. A step's last is left for
   /// the next step, so that the matrix unit has work across the barrier. AMD's register tiles would take reads of half
   /// the width.
-  static constexpr bool loads_ahead = !isa::is_cdna && sizeof(T) <= 2 && config.spare_warps == 0;
+  static constexpr bool loads_ahead = !isa::is_cdna && sizeof(T) <= 2 && config.spare_warps == 0 && !is_scaled;
 
   struct Slice {
     RegisterTile<T, Sum::rows, depth> a;
@@ -95,16 +121,28 @@ struct PyramidGemm {
       const int k = (first + step) * config.depth;
       const int k_end = std::min(static_cast<int>(in.a.cols), (first + steps) * config.depth);
       return {{{in.a.data + entry.a, tile.row_end, k_end, in.a.row_stride, in.a.col_stride}, {tile.corner.row, k}},
-              {{in.b.data + entry.b, in.b.rows, k_end, in.b.row_stride, in.b.col_stride}, {tile.corner.col, k}}};
+              {{in.b.data + entry.b, in.b.rows, k_end, in.b.row_stride, in.b.col_stride}, {tile.corner.col, k}},
+              scales_from(in, tile.corner, entry, first + step)};
+    }
+
+    static TEGULA_DEVICE typename Instruction::Walk scales_from(const Arguments& in, Position corner,
+                                                                const BatchOffsets& entry, int step) {
+      if constexpr (is_scaled) {
+        return {in.scales, corner, entry, step};
+      } else {
+        return {};
+      }
     }
 
     TEGULA_DEVICE void fetch(const Stage& stage) {
       a.load_async(stage.a);
       b.load_async(stage.b);
+      scales.load_async(stage.scales);
     }
 
     AWalk a;
     BWalk b;
+    [[no_unique_address]] typename Instruction::Walk scales;
   };
 
   /// One thread's part in the main loop.
@@ -134,6 +172,7 @@ struct PyramidGemm {
     TEGULA_DEVICE void sprint(const Walks& walks, int count) {
       typename AWalk::Sprint a(walks.a);
       typename BWalk::Sprint b(walks.b);
+      typename Instruction::Walk scales = walks.scales;
       Slice next{};
       TEGULA_ROLLED
       for (; count > 0; --count) {
@@ -145,14 +184,15 @@ struct PyramidGemm {
             load(next.a, a_rows().template col_slice<depth>(k));
             load<Operand::b>(next.b, b_rows().template col_slice<depth>(k));
           } else if constexpr (config.spare_warps == 0) {
-            mma_abt(sum, a_rows().template col_slice<depth>(k), b_rows().template col_slice<depth>(k));
+            multiply(k);
           }
           a.template load_async<slices>(stages[spent].a, k);
           b.template load_async<slices>(stages[spent].b, k);
+          if (k == 0) scales.load_async(stages[spent].scales);
           if constexpr (loads_ahead) mma_abt(sum, slice.a, slice.b);
         }
         // A branch in each slice would keep the compiler from overlapping them.
-        if (config.spare_warps > 0 && multiplies()) mma_abt(sum, a_rows(), b_rows());
+        if (config.spare_warps > 0 && multiplies()) multiply();
         end_step();
       }
       if constexpr (loads_ahead) mma_abt(sum, next.a, next.b);
@@ -164,8 +204,27 @@ struct PyramidGemm {
       for (; count > 0; --count) {
         begin_step(walks);
         if (count > ahead) walks.fetch(stages[spent]);
-        if (multiplies()) mma_abt(sum, a_rows(), b_rows());
+        if (multiplies()) multiply();
         end_step();
+      }
+    }
+
+    TEGULA_DEVICE void multiply(int slice) {
+      const auto a = a_rows().template col_slice<depth>(slice);
+      const auto b = b_rows().template col_slice<depth>(slice);
+      if constexpr (is_scaled) {
+        Instruction::multiply(sum, a, b, stages[now].scales, warp, slice);
+      } else {
+        mma_abt(sum, a, b);
+      }
+    }
+
+    TEGULA_DEVICE void multiply() {
+      if constexpr (is_scaled) {
+        TEGULA_UNROLL
+        for (int slice = 0; slice < slices; ++slice) multiply(slice);
+      } else {
+        mma_abt(sum, a_rows(), b_rows());
       }
     }
 

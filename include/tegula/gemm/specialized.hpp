@@ -4,31 +4,22 @@
 
 #include "tegula/gemm/config.hpp"
 #include "tegula/gemm/epilogue.hpp"
-#include "tegula/gemm/schedule.hpp"
+#include "tegula/gemm/persistent.hpp"
 #include "tegula/tile.hpp"
 
 namespace tegula {
 inline namespace TEGULA_TARGET {
 
-/// Hopper's product, a·bᵀ. One thread walks the schedule and feeds a ring of stages; warp groups multiply what has
-/// arrived. Blocks stay for tile after tile, and the blocks of a cluster fetch each operand tile once between them.
-/// B has another type than A only where both are fp8.
+/// Hopper's product, a·bᵀ. One thread feeds a ring of stages, and warp groups multiply what has arrived. B has another
+/// type than A only where both are fp8.
 template <class A, GemmConfig config, GemmEpilogue<GemmSum<A, config>> Epilogue, class B = A>
-struct SpecializedGemm {
-  using Blocks = Cluster<config.cluster_rows, config.cluster_cols>;
-  using Sum = GemmSum<A, config>;
-  using ATile = SharedTile<A, config.rows, config.depth, config.a_order>;
-  using BTile = SharedTile<B, config.cols, config.depth, config.b_order>;
-  static constexpr int consumer_warps = config.consumers * WarpGroup::warps;
-
-  struct Stage {
-    ATile a;
-    BTile b;
-  };
-
-  using Stages = Ring<Stage, config.stages, consumer_warps, Blocks::size>;
-  using Walk = typename TileSchedule<config>::Walk;
-  using Works = Mailbox<TileWork, consumer_warps>;
+struct SpecializedGemm : tile_detail::PersistentGemm<A, config, Epilogue, B, config.consumers * WarpGroup::warps> {
+  using Base = tile_detail::PersistentGemm<A, config, Epilogue, B, config.consumers * WarpGroup::warps>;
+  using typename Base::Arguments;
+  using typename Base::Stages;
+  using typename Base::Sum;
+  using typename Base::Walk;
+  using typename Base::Works;
 
   struct Shared {
     typename Epilogue::Shared finish;
@@ -36,44 +27,27 @@ struct SpecializedGemm {
     Works works;
   };
 
-  struct Arguments {
-    BulkView<ATile, Bulk::loads, config.cluster_cols> a;
-    BulkView<BTile, Bulk::loads, config.cluster_rows> b;
-    typename Epilogue::Arguments finish;
-    TileSchedule<config> schedule;
-    Handover<Sum> handover{};  ///< a slot for each consumer warp that shares the last wave
-  };
-
   /// A lone consumer has all the registers that it can use, so there the producer needs no warp group to lend it more.
   static constexpr bool lends_registers = config.consumers > 1;
   static constexpr int threads =
       config.consumers * WarpGroup::threads + (lends_registers ? WarpGroup::threads : Warp::threads);
   static constexpr int blocks = config.blocks;
-  static constexpr int cluster = Blocks::size;
-  static constexpr bool starts_early = true;
 
   static_assert(config.consumers >= 1 && config.consumers <= 3,
                 "SpecializedGemm: the registers can be divided for one to three consumers");
 
   static TEGULA_DEVICE void run(const Arguments& in, Shared shared) {
-    // All up to the producer's wait runs beside the end of the launch before, and the first tile is found while the
-    // barriers are made.
     const bool is_producer = WarpGroup::index() == config.consumers;
     Walk walk(in.schedule);
     TileWork first;
-    if (is_producer && WarpGroup::warp() == 0) {
-      prefetch(in.a);
-      prefetch(in.b);
-      if (in.schedule.batch().group_ends != nullptr) wait_for_earlier_launches();
-      first = walk.next();
-    }
+    if (is_producer && WarpGroup::warp() == 0) first = Base::begin(in, walk);
     shared.works.open();
     shared.ring.allow_gaps();
     shared.ring.open();
 
     if (is_producer) {
       if constexpr (lends_registers) shrink_registers<config.producer_registers()>();
-      if (WarpGroup::is_leader()) produce(in, walk, first, shared.ring, shared.works);
+      if (WarpGroup::is_leader()) Base::produce(in, walk, first, shared.ring, shared.works);
     } else {
       if constexpr (lends_registers) grow_registers<config.consumer_registers()>();
       consume(in, shared.ring, shared.works, Epilogue(in.finish, shared.finish, Warp::index()));
@@ -81,33 +55,6 @@ struct SpecializedGemm {
   }
 
  private:
-  static TEGULA_DEVICE void produce(const Arguments& in, Walk walk, TileWork work, Stages ring, Works works) {
-    TEGULA_ROLLED
-    for (bool has_waited = false;; has_waited = true, work = walk.next()) {
-      works.post(work);
-      if (work.steps == 0) break;
-      const BatchOffsets entry = in.schedule.batch()(work.entry);
-      const int first = work.first_step * config.depth;
-      const int end = first + work.steps * config.depth;
-      const int bytes = in.a.bytes_at(work.row) + in.b.bytes_at(work.col);
-      if (!has_waited) {
-        TEGULA_ROLLED
-        for (int k = first; k < std::min(end, first + config.lead * config.depth); k += config.depth) {
-          prefetch(in.a, {work.row, k, entry.a}, Blocks::same_row());
-          prefetch(in.b, {work.col, k, entry.b}, Blocks::same_column());
-        }
-        wait_for_earlier_launches();
-      }
-      TEGULA_ROLLED
-      for (int k = first; k < end; k += config.depth) {
-        const auto stage = ring.wait_empty(bytes);
-        load_async(stage.a, in.a, {work.row, k, entry.a}, stage.filled, Blocks::same_row());
-        load_async(stage.b, in.b, {work.col, k, entry.b}, stage.filled, Blocks::same_column());
-      }
-    }
-    ring.close();
-  }
-
   static TEGULA_DEVICE void consume(const Arguments& in, Stages ring, Works works, Epilogue finish) {
     const int consumer = WarpGroup::index();
     TEGULA_ROLLED
@@ -130,7 +77,10 @@ struct SpecializedGemm {
       if constexpr (!is_fp8<A>) mma_wait();
       if (done.steps == 0) break;
       if constexpr (!is_fp8<A>) ring.release();
-      if (done.givers != 0 && !gather(in, sum, done, consumer)) continue;
+      const auto row_of_warp = [&](int warp) {
+        return done.row + consumer * Sum::rows + warp % WarpGroup::warps * Sum::Fragment::rows;
+      };
+      if (done.givers != 0 && !Base::gather(in, sum, done, row_of_warp)) continue;
       if (ends_quickly) [[likely]] {
         finish.finish_prepared(sum);
         break;
@@ -191,21 +141,6 @@ struct SpecializedGemm {
       static_cast<void>(uniform(step));
       ring.release();
     }
-  }
-
-  /// Adds the sums that earlier clusters hand to this one. False if this one's is handed on instead.
-  static TEGULA_DEVICE bool gather(const Arguments& in, Sum& sum, const TileWork& work, int consumer) {
-    constexpr int stride = Blocks::size * consumer_warps;
-    const int warp = Warp::index();
-    const int slot = static_cast<int>(block_index().x) * consumer_warps + warp;
-    const bool has_rows =
-        work.row + consumer * Sum::rows + warp % WarpGroup::warps * Sum::Fragment::rows < work.row_end;
-    if (work.givers == TileWork::hands_on) {
-      if (has_rows) in.handover.give(sum, slot);
-      return false;
-    }
-    if (has_rows) in.handover.take(sum, slot - work.givers * stride, work.givers, stride);
-    return true;
   }
 
   static TEGULA_DEVICE OutputPlace place_of(const Arguments& in, const TileWork& work, int consumer) {

@@ -36,7 +36,7 @@ TEGULA_DEVICE std::uint32_t multiply_pairs(std::uint32_t a, std::uint32_t b) {
 #endif
 }
 
-inline constexpr bool narrows_to_fp8 = Facts::id == Target::sm90;
+inline constexpr bool narrows_to_fp8 = Facts::id == Target::sm90 || tegula::detail::is_blackwell(Facts::id);
 
 /// Rounds two floats to nearest even, and saturates. The other half of the word is zero. Only if `narrows_to_fp8`.
 template <class T>

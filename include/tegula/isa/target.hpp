@@ -37,6 +37,18 @@
 #elif defined(TEGULA_TARGET_SM90)
 #define TEGULA_TARGET sim_sm90
 #define TEGULA_TARGET_FACTS Sm90Facts
+#elif defined(TEGULA_TARGET_SM100) && TEGULA_ON_GPU
+#define TEGULA_TARGET sm100
+#define TEGULA_TARGET_FACTS Sm100Facts
+#elif defined(TEGULA_TARGET_SM100)
+#define TEGULA_TARGET sim_sm100
+#define TEGULA_TARGET_FACTS Sm100Facts
+#elif defined(TEGULA_TARGET_SM120) && TEGULA_ON_GPU
+#define TEGULA_TARGET sm120
+#define TEGULA_TARGET_FACTS Sm120Facts
+#elif defined(TEGULA_TARGET_SM120)
+#define TEGULA_TARGET sim_sm120
+#define TEGULA_TARGET_FACTS Sm120Facts
 #elif defined(TEGULA_TARGET_SM80) && TEGULA_ON_GPU
 #define TEGULA_TARGET sm80
 #define TEGULA_TARGET_FACTS Sm80Facts
@@ -70,7 +82,8 @@ struct Sm80Facts {
   static constexpr int shared_bytes = 99 * 1024;  ///< Ada's; an A100 has more
   static constexpr bool loads_matrices = true;    ///< ldmatrix
   static constexpr bool stores_matrices = false;  ///< stmatrix
-  static constexpr bool is_asynchronous = false;  ///< mbarrier, bulk copies, clusters, wgmma and early starts
+  static constexpr bool is_asynchronous = false;  ///< mbarrier, bulk copies, clusters and early starts
+  static constexpr bool has_tensor_memory = false;
 };
 
 struct Sm90Facts {
@@ -81,6 +94,18 @@ struct Sm90Facts {
   static constexpr bool loads_matrices = true;
   static constexpr bool stores_matrices = true;
   static constexpr bool is_asynchronous = true;
+  static constexpr bool has_tensor_memory = false;
+};
+
+/// Its products into tensor memory take the place of wgmma.
+struct Sm100Facts : Sm90Facts {
+  static constexpr Target id = Target::sm100;
+  static constexpr bool has_tensor_memory = true;
+};
+
+/// We use it as Ampere, with a block-scaled instruction.
+struct Sm120Facts : Sm80Facts {
+  static constexpr Target id = Target::sm120;
 };
 
 struct Gfx942Facts {
@@ -91,6 +116,7 @@ struct Gfx942Facts {
   static constexpr bool loads_matrices = false;
   static constexpr bool stores_matrices = false;
   static constexpr bool is_asynchronous = false;
+  static constexpr bool has_tensor_memory = false;
 };
 
 struct Gfx950Facts : Gfx942Facts {

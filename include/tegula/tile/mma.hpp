@@ -57,7 +57,7 @@ constexpr bool check_product() {
     static_assert(
         sizeof(Sum) == 0,
         "mma: a register operand's order must run along k: row-major where k counts its columns, else column-major");
-  } else if constexpr (by_group && !isa::Facts::is_asynchronous) {
+  } else if constexpr (by_group && isa::Facts::id != Target::sm90) {
     static_assert(sizeof(Sum) == 0, "mma: this target cannot multiply shared tiles; load them into registers");
   } else if constexpr (by_group && (Sum::cols % (Sum::cols > 256 ? 64 : 32) != 0 || A::cols * sizeof(T) % 32 != 0)) {
     static_assert(sizeof(Sum) == 0,

@@ -87,6 +87,16 @@ class Ring {
     oldest_ = after(oldest_);
   }
 
+  /// The number of the oldest stage that a consumer holds.
+  [[nodiscard]] constexpr int oldest() const { return oldest_; }
+
+  /// In place of `release`, for a consumer that is a matrix unit: it arrives there, in every block, when it is done.
+  TEGULA_DEVICE Arrival release_later() {
+    const Arrival emptied{empty(oldest_)};
+    oldest_ = after(oldest_);
+    return emptied;
+  }
+
  private:
   static constexpr int after(int stage) { return stage == Stages - 1 ? 0 : stage + 1; }
   [[nodiscard]] constexpr isa::SharedAddress full(int stage) const { return barriers_ + stage * barrier_bytes; }

@@ -32,17 +32,13 @@ def _literal(option: object) -> object:
     return Framework.dtype_name(as_dtype(option))
 
 
-def _resolved(given: Sequence[Any]) -> list[Any]:
-    """The dispatcher leaves a lazy negation in a list that may hold None."""
-    return [one.resolve_neg() if isinstance(one, Tensor) else one for one in given]
-
-
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _run_untraced(operation: Operation, out: Array, given: tuple[Any, ...]) -> Any:
     if needs_grad((out,)) or has_tangent(out):
         raise ValueError(f"{operation.name}: out cannot be used where a tensor needs a gradient")
     framework = plain_framework(given[0])
-    written, *read = (framework.detached(one) if isinstance(one, Tensor) else one for one in (out, *_resolved(given)))
+    written = framework.detached(out) if isinstance(out, Tensor) else out
+    read = (framework.detached(one.resolve_neg()) if isinstance(one, Tensor) else one for one in given)
     result = operation.native(framework, written, *read)
     framework.note_written(out)
     return out if result is written else result
@@ -58,30 +54,32 @@ class ListOperator:
         self.tensors = tensors
         self.numbers = numbers
         name = operation.name
-        parameters = "Tensor?[] tensors, str options" + "".join(f", Scalar option_{place}" for place in numbers)
+        parameters = "Tensor[] tensors, str options" + "".join(f", Scalar option_{place}" for place in numbers)
         LIBRARY.define(f"{name}({parameters}) -> Tensor[]", tags=torch.Tag.pt2_compliant_tag)
         self.functional = getattr(torch.ops.tegula, name).default
         for key in ("CPU", "CUDA", "MPS"):
             LIBRARY.impl(name, self._compute, key)
-        torch.library.register_fake(
-            self.functional, lambda arrays, *rest: fake(*arrays, *self.options_of(*rest)), lib=LIBRARY
-        )
+        torch.library.register_fake(self.functional, lambda *packed: fake(*self.unpacked(*packed)), lib=LIBRARY)
         OPERATORS[name] = self
 
-    def options_of(self, text: str, *numbers: object) -> list[Any]:
-        options = list(_options_in(text))
+    def unpacked(self, present: Sequence[Tensor], text: str, *numbers: object) -> list[Any]:
+        """The text tells which tensors there are, since PyTorch does not look into a list that may hold None."""
+        given = list(_options_in(text))
+        tensors = iter(present)
+        given[: self.tensors] = (next(tensors) if is_there else None for is_there in given[: self.tensors])
         for place, number in zip(self.numbers, numbers, strict=True):
-            options[place] = number
-        return options
+            given[place] = number
+        return given
 
-    def _compute(self, tensors: list[Any], *rest: Any) -> list[Tensor]:
-        made = self.operation.native(plain_framework(tensors[0]), None, *_resolved(tensors), *self.options_of(*rest))
+    def _compute(self, present: list[Tensor], *rest: Any) -> list[Tensor]:
+        made = self.operation.native(plain_framework(present[0]), None, *self.unpacked(present, *rest))
         return list(made) if isinstance(made, tuple) else [made]
 
     def dispatch(self, given: tuple[Any, ...]) -> Any:
-        options = given[self.tensors :]
-        text = repr(tuple(None if place in self.numbers else _literal(one) for place, one in enumerate(options)))
-        made = self.functional(list(given[: self.tensors]), text, *(as_number(options[at]) for at in self.numbers))
+        words: list[object] = [one is not None for one in given[: self.tensors]]
+        words += [None if at in self.numbers else _literal(given[at]) for at in range(self.tensors, len(given))]
+        present = [one for one in given[: self.tensors] if one is not None]
+        made = self.functional(present, repr(tuple(words)), *(as_number(given[at]) for at in self.numbers))
         return made[0] if len(made) == 1 else tuple(made)
 
     def call(self, out: Array, given: tuple[Any, ...], *, dispatches: bool) -> Any:
@@ -96,7 +94,7 @@ class ListOperator:
 
 class ProductOperator(ListOperator):
     def __init__(self, fake: Callable[..., list[Tensor]]) -> None:
-        super().__init__(PRODUCT, 15, fake, numbers=(4, 5))
+        super().__init__(PRODUCT, 15, fake, numbers=(19, 20))
         torch.library.register_autograd(self.functional, self._backward, setup_context=self._keep, lib=LIBRARY)
 
     def call(self, out: Array, given: tuple[Any, ...], *, dispatches: bool) -> Any:
@@ -112,14 +110,14 @@ class ProductOperator(ListOperator):
 
     def _keep(self, ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
         ctx.save_for_backward(*inputs[0])
-        ctx.options = self.options_of(*inputs[1:])
+        ctx.rest = inputs[1:]
 
     def _backward(self, ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
         """It makes the product again from the operands' values, so only their codes are kept until then."""
         wanted = ctx.needs_input_grad[0]
         with torch.enable_grad():
             tensors = [one.view_as(one) if wants else one for one, wants in zip(ctx.saved_tensors, wanted, strict=True)]
-            result = _of_values(*tensors, *ctx.options)
+            result = _of_values(*self.unpacked(tensors, *ctx.rest))
         sources = list(itertools.compress(tensors, wanted))
         found = iter(torch.autograd.grad(result, sources, grads[0], create_graph=torch.is_grad_enabled()))
         return [next(found) if wants else None for wants in wanted], None, None, None

@@ -8,7 +8,6 @@ from .._operations import matmul
 from .._quantized import Quantized, Spec
 from .._quantizing import dequantize
 
-
 _FORMAT_VERSION = 1  # of the state dict
 
 

@@ -58,7 +58,7 @@ std::vector<model::TileUse> parse_uses(const std::string& text) {
 CLI::App* add_pipeline(CLI::App& models, PipelineRequest& request) {
   CLI::App& command = *models.add_subcommand("pipeline", "A tiled product's speed by the depth of its pipeline");
   add_parsed(command, "--sheet", "NAME", request.sheet, model::sheet_named,
-             "h100 (default), h200, a100, rtx4060, rtx4090, mi300x, mi355x or m3max");
+             "h100 (default), h200, b200, a100, rtx4060, rtx4090, rtx5090, mi300x, mi355x or m3max");
   add_parsed(command, "--device", "DEVICE", request.device, Device::parse, "Take the sheet of cuda:N or sim:TARGET");
   command.get_option("--device")->excludes("--sheet");
   add_parsed(command, "--tile", "MxNxK", request.tile, io::parse_shape,

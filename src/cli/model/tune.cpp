@@ -1,16 +1,13 @@
 #include "cli/model/tune.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <filesystem>
 #include <iostream>
 #include <sstream>
 
+#include "cli/tuning_file.hpp"
 #include "io/text/shape.hpp"
 #include "io/text/text.hpp"
 #include "ops/matmul_arguments.hpp"
@@ -20,7 +17,6 @@
 namespace tegula::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using timing::ProductShape;
 
 ProductShape shape_of(std::string_view text, ProductShape shape, const std::string& dtype = {}) {
@@ -59,31 +55,6 @@ Device device_for(const TuneRequest& request) {
     detail::fail(Error::Kind::unsupported, "tune: a simulation's time says nothing of a kernel's; name a real device");
   }
   return request.device ? *request.device : runtime::best_device();
-}
-
-/// Reads the file, lets `change` have its winners, and replaces it, all under a lock that other tuners wait for.
-void update(const std::string& path, io::Notes& notes, const std::function<void(plan::Tuning&)>& change) {
-  // Every name of the file must lead to one lock.
-  std::error_code error;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path), error);
-  if (!error) fs::create_directories(real.parent_path(), error);
-  if (error) io::refuse(path, "cannot write: ", error.message());
-  if (const plan::TuningFile file(path); file.is_foreign) io::refuse(path, *file.flaw, ", so it is left as it is");
-
-  const io::Descriptor lock(open((real.string() + ".lock").c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0666));
-  if (lock.get() < 0 || flock(lock.get(), LOCK_EX) != 0) {
-    io::refuse(path, "cannot lock: ", std::generic_category().message(errno));
-  }
-  plan::TuningFile file(path);
-  if (file.flaw) {
-    const std::string aside = real.string() + ".damaged";
-    fs::rename(real, aside);
-    io::note(notes, path, "warning: ", *file.flaw, "; the file was begun anew, and the old one is ", aside);
-  }
-  change(file.tuning);
-  io::OutputFile output(path);
-  output.write(file.tuning.text());
-  output.commit();
 }
 
 /// A GPU can finish small products faster than the host queues them. So each sample is queued while the GPU is busy
@@ -173,7 +144,7 @@ TuneReport run_tune(const TuneRequest& request) {
                  report.device.device);
   }
   // A file that cannot be written fails before the work.
-  update(report.path, report.notes, [](plan::Tuning& /*as it is*/) {});
+  update_tuning(report.path, report.notes, [](plan::Tuning& /*as it is*/) {});
 
   timing::Stock stock(report.device.device, {});
   QueuedClock clock(stock);
@@ -182,7 +153,7 @@ TuneReport run_tune(const TuneRequest& request) {
     bar.show(report.shapes.size(), shape.label());
     const std::string problem = measure(shape, stock, clock, report);
     const TuneReport::Timing& winner = report.shapes.back().timings.front();
-    update(report.path, report.notes, [&](plan::Tuning& tuning) {
+    update_tuning(report.path, report.notes, [&](plan::Tuning& tuning) {
       tuning.winners[plan::Tuning::key_of(report.device, problem)] = {winner.kernel, winner.seconds};
     });
   }

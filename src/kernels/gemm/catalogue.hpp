@@ -5,7 +5,7 @@
 
 namespace tegula::kernels {
 
-plan::Catalogue<plan::MatmulProblem> hopper_candidates();
+plan::Catalogue<plan::MatmulProblem> persistent_candidates();
 plan::Catalogue<plan::MatmulProblem> pyramid_candidates();
 
 }  // namespace tegula::kernels

@@ -44,7 +44,7 @@ TEGULA_DECLARE_FOR_TARGETS(void, find_operand_stages, ozaki::Stages& stages, DTy
 TEGULA_DECLARE_FOR_TARGETS(void, find_result_stages, ozaki::Stages& stages, DType dtype, bool is_exact);
 TEGULA_DECLARE_FOR_TARGETS(ozaki::ProductKernel, pyramid_of_planes);
 
-ozaki::ProductKernel hopper_of_planes();
+TEGULA_DECLARE_FOR_PERSISTENT_TARGETS(ozaki::ProductKernel, persistent_of_planes);
 ozaki::ProductKernel hopper_of_fp8_planes();
 
 }  // namespace tegula::kernels

@@ -182,13 +182,17 @@ Row complex_dots_row(const std::string& name, const OzakiRoute& route) {
 }
 
 plan::Catalogue<MatmulProblem> ozaki_candidates(InnerChooser chooser) {
-  // Hopper runs the portable code of the other stages.
+  // These run the portable code of the other stages.
+  const ozaki::ProductKernel hopper = persistent_of_planes<Target::sm90>();
+  const ozaki::ProductKernel blackwell = persistent_of_planes<Target::sm100>();
   plan::Catalogue<MatmulProblem> all{
-      ozaki_row({"ozaki_sm90", Target::sm90, stages_for<Target::sm80>,
-                 by_kernels(hopper_of_planes(), hopper_of_planes()), "hopper_128x256"},
+      ozaki_row({"ozaki_sm90", Target::sm90, stages_for<Target::sm80>, by_kernels(hopper, hopper), "hopper_128x256"},
                 chooser),
-      ozaki_row({"ozaki_fp8_sm90", Target::sm90, stages_for<Target::sm80>,
-                 by_kernels(hopper_of_planes(), hopper_of_fp8_planes()), "hopper_192x128", DType::float8_e4m3fn},
+      ozaki_row({"ozaki_fp8_sm90", Target::sm90, stages_for<Target::sm80>, by_kernels(hopper, hopper_of_fp8_planes()),
+                 "hopper_192x128", DType::float8_e4m3fn},
+                chooser),
+      ozaki_row({"ozaki_sm100", Target::sm100, stages_for<Target::sm80>, by_kernels(blackwell, blackwell),
+                 "blackwell_128x256"},
                 chooser)};
   add_portable_rows<Target::sm80>(all, chooser);
   add_portable_rows<Target::gfx942>(all, chooser);

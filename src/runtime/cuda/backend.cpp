@@ -63,9 +63,13 @@ class CudaBackend final : public Backend {
     const int capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     info_.device = Device::cuda(index);
-    info_.target = capability == 90 ? Target::sm90 : capability >= 80 ? Target::sm80 : Target::other;
     info_.name = name.data();
     info_.architecture = detail::concat("sm", capability);
+    // Code for one of these runs on no other chip, even of its family.
+    info_.target = capability >= 80 ? Target::sm80 : Target::other;
+    for (const Target target : {Target::sm90, Target::sm100, Target::sm120}) {
+      if (info_.architecture == name_of(target)) info_.target = target;
+    }
     info_.processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   }
 

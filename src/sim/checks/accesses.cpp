@@ -52,6 +52,26 @@ void Machine::check_global(const void* address, std::size_t bytes, std::size_t a
   }
 }
 
+void Machine::check_tensor(TensorAddress first, int lanes, int columns, const Access& access,
+                           const Clock& before) const {
+  TensorMemory& memory = thread_->block->tensor;
+  if (first.lane() % 16 != 0 || first.lane() + lanes > TensorAddress::lanes)
+    fault(access, "this ", name_of(access), " of ", lanes, " lanes of tensor memory begins at lane ", first.lane());
+  if (first.column() < memory.first || first.column() + columns > memory.first + memory.columns) {
+    fault(access, "this ", name_of(access), " is of tensor memory's columns ", first.column(), " to ",
+          first.column() + columns - 1, ", which are not allocated");
+  }
+  for (int band = first.lane() / 16; band < (first.lane() + lanes) / 16; ++band) {
+    if (const auto hazard =
+            memory.history.add(band * TensorAddress::columns + first.column(), columns, access, before)) {
+      report_hazard(
+          *hazard,
+          detail::concat("tensor memory at lane ", 16 * band, ", column ", hazard->address % TensorAddress::columns),
+          access);
+    }
+  }
+}
+
 void Machine::report_hazard(const Hazard& hazard, const std::string& place, const Access& access) const {
   const Access& earlier = hazard.earlier;
   const std::string other =
@@ -78,6 +98,7 @@ Block& Machine::visit(unsigned rank, const Access& visit) const {
 }
 
 void Machine::check_ended(const Block& block) const {
+  if (block.tensor.columns > 0) fault(block.tensor.allocation, "this tensor memory is never freed");
   for (const auto& [index, group] : block.warp_groups) {
     if (group.unfinished.empty()) continue;
     const WarpGroup::Instruction& first = group.unfinished.front();

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "sim/machine.hpp"
+#include "sim/units/barriers.hpp"
 #include "tegula/layout/swizzle.hpp"
 
 namespace tegula::sim {
@@ -12,16 +13,6 @@ namespace {
 using detail::TensorMapSpec;
 
 constexpr int chunk_bytes = 16;
-
-Barrier& barrier_at(Block& block, std::uint32_t address, Site site) {
-  const Machine& machine = Machine::current();
-  const auto found = block.barriers.find(address);
-  if (found == block.barriers.end() || !machine.thread().clock.knows(found->second.initialised)) {
-    machine.fault(site, "nothing orders this use of the barrier at offset ", address - shared_base,
-                  " after its initialisation");
-  }
-  return found->second;
-}
 
 void end_phase_if_due(Barrier& barrier) {
   if (barrier.pending > 0 || barrier.bytes != 0) return;
@@ -98,6 +89,25 @@ void start_load(const BulkCopy& copy, std::uint32_t address, unsigned rank) {
 
 }  // namespace
 
+Barrier& barrier_at(Block& block, std::uint32_t address, Site site) {
+  const Machine& machine = Machine::current();
+  const auto found = block.barriers.find(address);
+  if (found == block.barriers.end() || !machine.thread().clock.knows(found->second.initialised)) {
+    machine.fault(site, "nothing orders this use of the barrier at offset ", address - shared_base,
+                  " after its initialisation");
+  }
+  return found->second;
+}
+
+void arrive_at(Barrier& barrier, const Clock& clock, int expected_bytes, Site site) {
+  if (barrier.pending == 0)
+    Machine::current().fault(site, "the barrier has had all ", barrier.arrivals, " arrivals of this phase");
+  barrier.gathered.join(clock);
+  barrier.bytes += expected_bytes;
+  --barrier.pending;
+  end_phase_if_due(barrier);
+}
+
 detail::TensorMap encode(const TensorMapSpec& spec) {
   detail::TensorMap map{};
   static_assert(sizeof(spec) <= sizeof(map));
@@ -147,12 +157,8 @@ void barrier_arrive(std::uint32_t barrier, unsigned rank, int expected_bytes, Si
   Thread& thread = machine.thread();
   Barrier& state =
       barrier_at(machine.visit(rank, machine.access(Use::atomic, Proxy::generic, thread.now, site)), barrier, site);
-  if (state.pending == 0) machine.fault(site, "the barrier has had all ", state.arrivals, " arrivals of this phase");
-  state.gathered.join(thread.clock);
+  arrive_at(state, thread.clock, expected_bytes, site);
   thread.tick();
-  state.bytes += expected_bytes;
-  --state.pending;
-  end_phase_if_due(state);
 }
 
 void barrier_wait(std::uint32_t barrier, unsigned parity, Site site) {

@@ -8,25 +8,26 @@
 #include <string_view>
 
 #include "sim/machine.hpp"
+#include "sim/units/shared_operand.hpp"
 #include "tegula/core/integers.hpp"
 #include "tegula/formats/element.hpp"
 #include "tegula/layout/fragment.hpp"
-#include "tegula/layout/matrix_descriptor.hpp"
-#include "tegula/layout/swizzle.hpp"
 
 namespace tegula::sim {
 namespace {
 
 using Fragment = detail::NvidiaFragment;
 using Operand = WarpGroupProduct::Operand;
-constexpr unsigned depth_bytes = 32;
+constexpr unsigned depth_bytes = SharedRows::depth_bytes;
 constexpr int widest = 256;
 
 /// The rows of an operand that one warp reads.
-struct Rows {
-  Operand operand;
-  unsigned first;
-  unsigned count;
+struct Rows : SharedRows {
+  Rows(const Operand& operand, unsigned from, unsigned rows)
+      : SharedRows{operand.descriptor, operand.transposed, static_cast<unsigned>(size_of(operand.dtype)), from, rows},
+        dtype(operand.dtype) {}
+
+  DType dtype;
 };
 
 Rows rows_of_a(const Warp& warp, const WarpGroupProduct& product) {
@@ -34,42 +35,21 @@ Rows rows_of_a(const Warp& warp, const WarpGroupProduct& product) {
 }
 Rows rows_of_b(const WarpGroupProduct& product) { return {product.b, 0, static_cast<unsigned>(product.n)}; }
 
-/// Calls `visit(address, row, k)` for each 16 bytes that lie together: along the rows if the operand is
-/// transposed, else along k. It finds them as the PTX manual's "Shared Memory Matrix Layout" does.
-template <class Visitor>
-void each_chunk(const Rows& rows, Site site, const Visitor& visit) {
-  const auto from = detail::MatrixDescriptor::decode(rows.operand.descriptor);
-  if (from.swizzle_bytes == 0) Machine::current().fault(site, "an operand without a swizzle is not simulated");
-  const Swizzle swizzle = Swizzle::for_lines_of(from.swizzle_bytes);
-  const unsigned width = from.swizzle_bytes;
-  const bool transposed = rows.operand.transposed;
-  const unsigned size = size_of(rows.operand.dtype);
-  for (unsigned row = 0; row < rows.count; row += transposed ? 16 / size : 1) {
-    for (unsigned k = 0; k < depth_bytes / size; k += transposed ? 1 : 16 / size) {
-      const unsigned line = transposed ? k : rows.first + row;
-      const unsigned byte = size * (transposed ? rows.first + row : k);
-      visit(swizzle(from.address + byte / width * from.leading_bytes + line / 8 * from.stride_bytes + line % 8 * width +
-                    byte % width),
-            row, k);
-    }
-  }
-}
-
 /// Rows of an operand, by k and then by row.
 using Panel = std::array<std::array<float, widest>, depth_bytes>;
 
 template <class T>
 void read_as(Panel& to, const Block& block, const Rows& rows, Site site) {
-  each_chunk(rows, site, [&](std::uint32_t address, unsigned row, unsigned k) {
+  rows.each_chunk(site, [&](std::uint32_t address, unsigned row, unsigned k) {
     std::array<T, 16 / sizeof(T)> values{};
     std::memcpy(static_cast<void*>(values.data()), &block.shared[address - shared_base], sizeof(values));
     for (unsigned i = 0; i < values.size(); ++i)
-      (rows.operand.transposed ? to[k][row + i] : to[k + i][row]) = static_cast<float>(values[i]);
+      (rows.transposed ? to[k][row + i] : to[k + i][row]) = static_cast<float>(values[i]);
   });
 }
 
 void read(Panel& to, const Block& block, const Rows& rows, Site site) {
-  switch (rows.operand.dtype) {
+  switch (rows.dtype) {
     case DType::float16: return read_as<fp16>(to, block, rows, site);
     case DType::float8_e4m3fn: return read_as<fp8_e4m3>(to, block, rows, site);
     case DType::float8_e5m2: return read_as<fp8_e5m2>(to, block, rows, site);
@@ -194,12 +174,8 @@ void wgmma(const WarpGroupProduct& product) {
     for (const Thread* lane : lanes) before.join(lane->clock);
     const Epoch done = machine.open_group(thread.warp->lanes.front()->products);
     const Access access = machine.access(Use::read, Proxy::asynchronous, done, product.site);
-    for (const Rows& rows : {rows_of_a(*thread.warp, product), rows_of_b(product)}) {
-      each_chunk(rows, product.site, [&](std::uint32_t address, unsigned /*row*/, unsigned /*k*/) {
-        machine.shared_bytes(*thread.block, address, 16, 16, product.site);
-        machine.check_shared(*thread.block, address, 16, access, before);
-      });
-    }
+    rows_of_a(*thread.warp, product).check(access, before);
+    rows_of_b(product).check(access, before);
   });
 }
 

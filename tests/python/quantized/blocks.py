@@ -18,6 +18,7 @@ ELEMENTS = {
 FORMATS = list(ELEMENTS)
 LAYOUTS = ["rows", "blackwell", "cdna4"]
 SIMULATED = ["sim:sm80", "sim:sm90", "sim:gfx942", "sim:gfx950"]
+BLACKWELLS = ["sim:sm100", "sim:sm120"]
 DEVICES = ["cpu", *SIMULATED, pytest.param(GPU, marks=needs_gpu)]
 
 

@@ -2,10 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
-from blocks import BF16, DEVICES, FORMATS, LAYOUTS, SIMULATED, assert_is_quantized, spread, values_of
+from blocks import BF16, BLACKWELLS, DEVICES, FORMATS, LAYOUTS, SIMULATED, assert_is_quantized, spread, values_of
 
 import tegula
-from reference import ACTIVATIONS, E4M3, assert_is_product
+from reference import ACTIVATIONS, E4M3, GPU, assert_is_product, needs_gpu
 from tegula import Quantized, grouped_matmul, matmul, quantize
 
 pytestmark = pytest.mark.filterwarnings("ignore:invalid value")
@@ -182,8 +182,14 @@ def test_the_scaled_instruction_meets_the_padding_unmasked(rng):
     assert np.isnan(matmul(a, b, kernel="scaled_128x128_gfx950", device="sim:gfx950").astype(float)).all()
 
 
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("layout", "device"),
+    [
+        *itertools.product(LAYOUTS, ["cpu", "sim:gfx950"]),
+        *zip(["rows", "blackwell", "cdna4", "blackwell", "blackwell"], [*SIMULATED[:3], *BLACKWELLS], strict=True),
+        *(pytest.param(layout, GPU, marks=needs_gpu) for layout in LAYOUTS),
+    ],
+)
 def test_groups(layout, device, rng):
     ends = np.array([0, 5, 5, 41], np.int32)
     a, b, bias = whole_numbers(rng, (45, 64)), whole_numbers(rng, (4, 40, 64)).mT, whole_numbers(rng, (4, 40))

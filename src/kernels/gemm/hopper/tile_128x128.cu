@@ -14,7 +14,7 @@ TEGULA_INSTANCES(TEGULA_DEFINE)
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile hopper_128x128() {
+PersistentTile hopper_128x128() {
   return {.name = "hopper_128x128", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}, .streams = true, .splits = true};
 }
 #endif

@@ -14,7 +14,7 @@ TEGULA_INSTANCES(TEGULA_DEFINE)
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile hopper_128x128_four() {
+PersistentTile hopper_128x128_four() {
   return {.name = "hopper_128x128_four", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}, .streams = true};
 }
 #endif

@@ -15,7 +15,7 @@ TEGULA_INSTANCES(TEGULA_DEFINE)
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile hopper_128x256() {
+PersistentTile hopper_128x256() {
   return {.name = "hopper_128x256", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}, .streams = true};
 }
 #endif

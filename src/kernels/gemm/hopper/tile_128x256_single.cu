@@ -13,7 +13,7 @@ TEGULA_INSTANCES(TEGULA_DEFINE)
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile hopper_128x256_single() {
+PersistentTile hopper_128x256_single() {
   return {.name = "hopper_128x256_single", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}, .streams = true};
 }
 #endif

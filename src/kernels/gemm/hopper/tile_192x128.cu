@@ -15,7 +15,7 @@ TEGULA_INSTANCES(TEGULA_DEFINE)
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile hopper_192x128() {
+PersistentTile hopper_192x128() {
   return {.name = "hopper_192x128", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}, .streams = true};
 }
 #endif

@@ -13,7 +13,7 @@ TEGULA_INSTANCES(TEGULA_DEFINE)
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile hopper_64x192_four() {
+PersistentTile hopper_64x192_four() {
   return {.name = "hopper_64x192_four", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}, .streams = true, .splits = true};
 }
 #endif

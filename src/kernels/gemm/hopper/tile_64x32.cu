@@ -14,7 +14,7 @@ TEGULA_INSTANCES(TEGULA_DEFINE)
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile hopper_64x32() {
+PersistentTile hopper_64x32() {
   return {.name = "hopper_64x32", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}, .streams = true, .splits = true};
 }
 #endif

@@ -16,7 +16,7 @@ TEGULA_INSTANCES(TEGULA_DEFINE)
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile hopper_64x64() {
+PersistentTile hopper_64x64() {
   return {.name = "hopper_64x64", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}, .streams = true, .splits = true};
 }
 #endif

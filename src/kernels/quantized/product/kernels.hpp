@@ -2,18 +2,17 @@
 #pragma once
 
 #include "kernels/for_targets.hpp"
-#include "kernels/gemm/hopper/rows.hpp"
+#include "kernels/gemm/persistent/rows.hpp"
 #include "kernels/gemm/pyramid/rows.hpp"
 
 namespace tegula::kernels {
 
-/// One that gives each block a tile.
 struct CodeKernel {
   const Kernel* kernel;
   int rows;
   int cols;
   int depth;
-  Launch (*launch)(const plan::MatmulProblem& problem, int resident_blocks);
+  Launch (*launch)(const plan::MatmulProblem& problem, Device device, int resident_blocks);
 };
 
 /// For a of 16 bits and b of codes.
@@ -21,10 +20,8 @@ TEGULA_DECLARE_FOR_TARGETS(CodeKernel, widening_kernel, Format format);
 template <>
 CodeKernel widening_kernel<Target::sm90>(Format format);
 
-CodeKernel scaled_kernel();
-
 // These have the plain main loops' names, and `BlockOutput` for their epilogue.
-HopperTile quantizing_hopper();
+TEGULA_DECLARE_FOR_PERSISTENT_TARGETS(PersistentTile, quantizing_persistent);
 TEGULA_DECLARE_FOR_TARGETS(PyramidFamily, quantizing_pyramid);
 
 }  // namespace tegula::kernels

@@ -135,14 +135,14 @@ void Peeling::ungroup() {
   if (result_needs_relay(inner)) to_rows(inner.out_blocks, inner.n(), &BatchOffsets::out);
 }
 
-void Peeling::lay_for_cdna4() {
-  const auto lay = [this](BlockScales& scales, std::int64_t lines, Stride stride, const std::int32_t* ends) {
+void Peeling::lay_in(ScaleLayout layout, int alignment) {
+  const auto lay = [&](BlockScales& scales, std::int64_t lines, Stride stride, const std::int32_t* ends) {
     const std::int64_t groups = ends != nullptr ? inner.batch.size() : 0;
-    const bool is_in_words = (reinterpret_cast<std::uintptr_t>(scales.data) | scales.entry_scales) % 4 == 0;
-    if (scales.map.layout == ScaleLayout::cdna4 && is_in_words && scales.first_line % 32 == 0 &&
-        scales.group_ends == ends && scales.groups == groups)
+    const bool is_aligned = (reinterpret_cast<std::uintptr_t>(scales.data) | scales.entry_scales) % alignment == 0;
+    if (scales.map.layout == layout && is_aligned && scales.entry_scales >= 0 &&
+        scales.first_line % detail::scale_tile(layout).row == 0 && scales.group_ends == ends && scales.groups == groups)
       return;
-    relay(scales, laid_anew(scales, lines, inner.k(), ScaleLayout::cdna4, ends, groups), inner.k(), stride);
+    relay(scales, laid_anew(scales, lines, inner.k(), layout, ends, groups), inner.k(), stride);
   };
   lay(inner.a_blocks.value(), inner.m(), &BatchOffsets::a, inner.batch.group_ends);
   lay(inner.b_blocks.value(), inner.n(), &BatchOffsets::b, nullptr);

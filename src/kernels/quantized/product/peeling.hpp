@@ -23,8 +23,9 @@ class Peeling {
   void quantize_afterwards();
   /// Scales in groups become plain matrices, and so do those of a grouped product's result.
   void ungroup();
-  /// Both operands' scales take CDNA4's layout, and a's the product's groups.
-  void lay_for_cdna4();
+  /// Both operands' scales take the layout, and a's the product's groups.
+  void lay_for_cdna4() { lay_in(ScaleLayout::cdna4, 4); }
+  void lay_for_blackwell() { lay_in(ScaleLayout::blackwell, 16); }
 
   plan::MatmulProblem inner;
   std::vector<Launch> before;
@@ -40,6 +41,8 @@ class Peeling {
   template <class Data>
   Batch move_to_workspace(plan::Matrix<Data>& matrix, Stride stride, DType dtype, std::int64_t cols);
   void widen_a();
+  /// Scales that are in the layout stay where they are, if each entry's begin on `alignment` bytes.
+  void lay_in(ScaleLayout layout, int alignment);
   /// Puts `anew` in the place of a matrix's scales, and copies into it or, for the result's, out of it.
   void relay(plan::BlockScales& scales, plan::BlockScales anew, std::int64_t length, Stride stride);
 

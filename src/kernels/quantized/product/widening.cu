@@ -332,7 +332,7 @@ namespace {
 template <WideningConfig config, const Kernel& kernel>
 CodeKernel widening() {
   using Gemm = WideningGemm<config>;
-  const auto launch = [](const plan::MatmulProblem& problem, int resident_blocks) {
+  const auto launch = [](const plan::MatmulProblem& problem, Device /*device*/, int resident_blocks) {
     const typename Gemm::Arguments arguments{view_of<const bf16>(problem.a),
                                              problem.a.dtype == DType::float16,
                                              quantized::coded_lines(problem.b.transposed(), *problem.b_blocks),

@@ -1,6 +1,7 @@
-// Hopper's main loop, with the epilogue that quantises.
+// Hopper's or Blackwell's main loop, with the epilogue that quantises.
 
-#include "kernels/gemm/hopper/instances.hpp"
+#include "kernels/gemm/persistent/instances.hpp"
+#include "kernels/gemm/persistent/main_loop.hpp"
 #include "kernels/quantized/product/block_epilogue.hpp"
 
 #if !TEGULA_ON_GPU
@@ -14,11 +15,11 @@ inline namespace TEGULA_TARGET {
 constexpr GemmConfig quantizing_tile{.rows = 128, .cols = 256, .stages = 4, .cluster_rows = 2};
 
 template <class T, GemmConfig config>
-using QuantizingGemm = SpecializedGemm<T, config, BlockEpilogue<GemmSum<T, config>>>;
+using QuantizingGemm = PersistentLoop<T, config, BlockEpilogue<GemmSum<T, config>>>;
 
-#define TEGULA_INSTANCES(X)                                                               \
-  TEGULA_WITH_A_ALONG_K(X, hopper_quantizing_bf16, QuantizingGemm, bf16, quantizing_tile) \
-  TEGULA_WITH_A_ALONG_K(X, hopper_quantizing_fp16, QuantizingGemm, fp16, quantizing_tile)
+#define TEGULA_INSTANCES(X)                                                        \
+  TEGULA_WITH_A_ALONG_K(X, quantizing_bf16, QuantizingGemm, bf16, quantizing_tile) \
+  TEGULA_WITH_A_ALONG_K(X, quantizing_fp16, QuantizingGemm, fp16, quantizing_tile)
 
 TEGULA_INSTANCES(TEGULA_DEFINE)
 
@@ -37,7 +38,11 @@ BlockOutput output_of<fp16, BlockOutput>(const plan::MatmulProblem& problem, Dev
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-HopperTile quantizing_hopper() { return {.name = "hopper_128x256", .instances = {TEGULA_INSTANCES(TEGULA_LIST)}}; }
+template <>
+PersistentTile quantizing_persistent<isa::Facts::id>() {
+  return {.name = isa::Facts::has_tensor_memory ? "blackwell_128x256" : "hopper_128x256",
+          .instances = {TEGULA_INSTANCES(TEGULA_LIST)}};
+}
 #endif
 
 }  // namespace tegula::kernels

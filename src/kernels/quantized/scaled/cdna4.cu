@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/quantized/conversion/scale_stages.hpp"
-#include "kernels/quantized/product/block_output.hpp"
+#include "kernels/quantized/scaled/slots.hpp"
 #include "tegula/gemm/tile_grid.hpp"
 #include "tegula/isa/scaled_mfma.hpp"
 #include "tegula/tile/cdna/direct_walk.hpp"
 
 #if !TEGULA_ON_GPU
-#include "kernels/quantized/product/kernels.hpp"
+#include "kernels/quantized/scaled/kernels.hpp"
 #endif
 
 namespace tegula::kernels {
@@ -73,7 +72,7 @@ struct ScaledGemm {
                             end - first, coded.is_packed() ? coded.length / 2 : coded.length, coded.line_stride, 1},
                   .wave_line = wave_line};
       const plan::BlockScales& scales = coded.scales;
-      const std::int64_t slot = quantized::Slotting::of<DeviceMachine>(scales, scales.first_line + first, false).slot;
+      const std::int64_t slot = slot_of(scales, first);
       TEGULA_UNROLL
       for (int i = 0; i < scale_words; ++i) {
         // Lines past the last tile of scales give no result.
@@ -170,8 +169,9 @@ TEGULA_KERNEL(scaled_128x128, ScaledGemm);
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
-CodeKernel scaled_kernel() {
-  const auto launch = [](const plan::MatmulProblem& problem, int resident_blocks) {
+std::optional<CodeKernel> scaled_on_cdna4(Format a, Format b) {
+  if (!(is_mxfp8(a) || a == Format::mxfp4) || !(is_mxfp8(b) || b == Format::mxfp4)) return std::nullopt;
+  const auto launch = [](const plan::MatmulProblem& problem, Device /*device*/, int resident_blocks) {
     const ScaledGemm::Arguments arguments{quantized::coded_lines(problem.a, *problem.a_blocks),
                                           quantized::coded_lines(problem.b.transposed(), *problem.b_blocks),
                                           block_output(problem),
@@ -179,7 +179,7 @@ CodeKernel scaled_kernel() {
                                           {problem.m(), problem.n(), resident_blocks}};
     return Launch(scaled_128x128, {static_cast<unsigned>(arguments.tiles.size(problem.batch))}, arguments);
   };
-  return {&scaled_128x128, ScaledGemm::side, ScaledGemm::side, ScaledGemm::depth, launch};
+  return CodeKernel{&scaled_128x128, ScaledGemm::side, ScaledGemm::side, ScaledGemm::depth, launch};
 }
 #endif
 

@@ -1,4 +1,4 @@
-// The host's side of Hopper's product: what it can do, how long it takes, and its launches.
+// The host's side of Hopper's and Blackwell's products: what they can do, how long they take, and their launches.
 #pragma once
 
 #include <cstddef>
@@ -22,7 +22,7 @@ struct Spread {
 };
 
 /// One compiled form of the main loop.
-struct HopperInstance {
+struct PersistentInstance {
   DType a;
   DType b;
   GemmConfig config;
@@ -32,24 +32,25 @@ struct HopperInstance {
 };
 
 /// One shape of tile, in each type and pair of orders that it is built for.
-struct HopperTile {
+struct PersistentTile {
   std::string name;
-  std::vector<HopperInstance> instances;
+  std::vector<PersistentInstance> instances;
   bool streams = false;  ///< whether it has a row with stream-K
   bool splits = false;   ///< and one with split-K
 };
 
-plan::Catalogue<plan::MatmulProblem> rows_of(const HopperTile& tile);
+plan::Catalogue<plan::MatmulProblem> rows_of(const PersistentTile& tile);
 
-HopperTile hopper_128x256();
-HopperTile hopper_128x256_single();
-HopperTile hopper_192x128();
-HopperTile hopper_128x128();
-HopperTile hopper_128x128_four();
-HopperTile hopper_64x192_four();
-HopperTile hopper_64x128();
-HopperTile hopper_64x64();
-HopperTile hopper_64x64_four();
-HopperTile hopper_64x32();
+PersistentTile hopper_128x256();
+PersistentTile hopper_128x256_single();
+PersistentTile hopper_192x128();
+PersistentTile hopper_128x128();
+PersistentTile hopper_128x128_four();
+PersistentTile hopper_64x192_four();
+PersistentTile hopper_64x128();
+PersistentTile hopper_64x64();
+PersistentTile hopper_64x64_four();
+PersistentTile hopper_64x32();
+PersistentTile blackwell_128x256();
 
 }  // namespace tegula::kernels

@@ -1,4 +1,4 @@
-#include "kernels/gemm/hopper/rows.hpp"
+#include "kernels/gemm/persistent/rows.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -18,9 +18,9 @@ namespace {
 class Tiling {
  public:
   /// `instance` is null if the tile is not built for the types.
-  Tiling(const HopperTile& tile, const plan::MatmulProblem& problem) : tile_(&tile), problem_(&problem) {
+  Tiling(const PersistentTile& tile, const plan::MatmulProblem& problem) : tile_(&tile), problem_(&problem) {
     const bool has_orders = size_of(problem.a.dtype) == 2;
-    const auto found = std::ranges::find_if(tile.instances, [&](const HopperInstance& one) {
+    const auto found = std::ranges::find_if(tile.instances, [&](const PersistentInstance& one) {
       return one.a == problem.a.dtype && one.b == problem.b.dtype &&
              (!has_orders ||
               (one.config.a_order == order_of(problem.a) && one.config.b_order == order_of(problem.b.transposed())));
@@ -30,6 +30,8 @@ class Tiling {
 
   [[nodiscard]] Refusal refusal() const {
     if (instance == nullptr) return detail::concat("it does not take ", problem_->a.dtype);
+    if (problem_->batch_invariant && is_blackwell())
+      return "batch_invariant keeps to the portable kernels, which give the same bits before a check as after it";
     if (auto why = too_long(*problem_)) return why;
     if (tiles() < std::int64_t{1} << 30) return std::nullopt;
     return detail::concat("it takes fewer than 2^30 tiles, and this would be ", tiles());
@@ -72,7 +74,7 @@ class Tiling {
                                     footprint(),
                                     model::Unit::warp_group,
                                     static_cast<int>(size_of(instance->a)),
-                                    model::fit_of(tile_->name, instance->a)};
+                                    is_blackwell() ? model::guessed_fit(0.8) : model::fit_of(tile_->name, instance->a)};
     model::Work work = work_of(*problem_, config.rows * config.cluster_rows);
     if (streamed) work.sharers = sharers(resident_blocks(device)) * cluster();
     return {kernel, work, device};
@@ -97,9 +99,10 @@ class Tiling {
             }};
   }
 
-  const HopperInstance* instance = nullptr;
+  const PersistentInstance* instance = nullptr;
 
  private:
+  [[nodiscard]] bool is_blackwell() const { return detail::is_blackwell(instance->kernel->target); }
   [[nodiscard]] int cluster() const { return instance->kernel->cluster; }
   [[nodiscard]] std::int64_t steps() const { return ceil_div(problem_->k(), instance->config.depth); }
 
@@ -123,11 +126,11 @@ class Tiling {
     return {kernel.threads, 168, static_cast<int>(kernel.shared_bytes)};
   }
 
-  const HopperTile* tile_;
+  const PersistentTile* tile_;
   const plan::MatmulProblem* problem_;
 };
 
-Row main_loop(const std::shared_ptr<const HopperTile>& tile, bool streamed) {
+Row main_loop(const std::shared_ptr<const PersistentTile>& tile, bool streamed) {
   const auto refusal = [=](const plan::MatmulProblem& problem, const DeviceInfo& device) -> Refusal {
     const Tiling tiling(*tile, problem);
     if (auto why = tiling.refusal(); why || !streamed) return why;
@@ -136,15 +139,15 @@ Row main_loop(const std::shared_ptr<const HopperTile>& tile, bool streamed) {
     return "its last wave is full, or k is too short to share";
   };
   return {
-      tile->name + (streamed ? "_stream" : ""), Target::sm90, refusal,
+      tile->name + (streamed ? "_stream" : ""), tile->instances.front().kernel->target, refusal,
       [=](const auto& problem, const DeviceInfo& device) { return Tiling(*tile, problem).estimate(device, streamed); },
       [=](const auto& problem, runtime::Backend& backend) { return Tiling(*tile, problem).plan(backend, streamed); }};
 }
 
 }  // namespace
 
-plan::Catalogue<plan::MatmulProblem> rows_of(const HopperTile& tile) {
-  const auto kept = std::make_shared<const HopperTile>(tile);
+plan::Catalogue<plan::MatmulProblem> rows_of(const PersistentTile& tile) {
+  const auto kept = std::make_shared<const PersistentTile>(tile);
   plan::Catalogue<plan::MatmulProblem> rows{main_loop(kept, false)};
   if (tile.streams) rows.push_back(main_loop(kept, true));
   if (tile.splits) {
@@ -159,11 +162,11 @@ plan::Catalogue<plan::MatmulProblem> rows_of(const HopperTile& tile) {
   return rows;
 }
 
-plan::Catalogue<plan::MatmulProblem> hopper_candidates() {
+plan::Catalogue<plan::MatmulProblem> persistent_candidates() {
   plan::Catalogue<plan::MatmulProblem> all;
-  for (const HopperTile& tile :
-       {hopper_128x256(), hopper_128x256_single(), hopper_192x128(), hopper_128x128(), hopper_128x128_four(),
-        hopper_64x192_four(), hopper_64x128(), hopper_64x64(), hopper_64x64_four(), hopper_64x32()})
+  for (const PersistentTile& tile : {hopper_128x256(), hopper_128x256_single(), hopper_192x128(), hopper_128x128(),
+                                     hopper_128x128_four(), hopper_64x192_four(), hopper_64x128(), hopper_64x64(),
+                                     hopper_64x64_four(), hopper_64x32(), blackwell_128x256()})
     std::ranges::copy(rows_of(tile), std::back_inserter(all));
   return all;
 }

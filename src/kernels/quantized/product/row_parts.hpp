@@ -1,0 +1,73 @@
+// What the rows of the main loops that read or write codes share.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/quantized/conversion/launches.hpp"
+#include "kernels/quantized/product/kernels.hpp"
+#include "kernels/quantized/product/peeling.hpp"
+
+namespace tegula::quantized {
+
+using Test = bool (*)(const plan::MatmulProblem&);
+
+/// `purpose` ends the sentence "it is for".
+inline kernels::Row only_for(kernels::Row row, const char* purpose, Test is_for_it, bool takes_grouped_scales = false) {
+  row.mismatch = [=](const plan::MatmulProblem& problem) -> kernels::Refusal {
+    if (!is_for_it(problem)) return detail::concat("it is for ", purpose);
+    if (takes_grouped_scales || !has_grouped_scales(problem)) return std::nullopt;
+    return "it takes no scales in groups";
+  };
+  return row;
+}
+
+/// As `finishing_groups`, which leaves a quantised result to this.
+inline kernels::Row finishing_codes(kernels::Row row, const Route& route) {
+  row.plan = [route, inner = row.plan](const plan::MatmulProblem& problem, runtime::Backend& backend) {
+    if (problem.batch.group_ends == nullptr || !problem.out_blocks) return inner(problem, backend);
+    const plan::Plan last{0, [=, &backend](std::byte* /*workspace*/) {
+                            return std::vector{Converter(route, backend.info()).finish_groups(problem)};
+                          }};
+    return plan::in_sequence({inner(problem, backend), last});
+  };
+  return row;
+}
+
+/// A kernel's tiles of a problem. Groups count as `work_of` has them.
+struct Tiles {
+  Tiles(const kernels::CodeKernel& kernel, const plan::MatmulProblem& problem)
+      : work(kernels::work_of(problem, kernel.rows)),
+        count(work.entries * ceil_div(work.m, kernel.rows) * ceil_div(work.n, kernel.cols)),
+        steps(ceil_div(work.k, kernel.depth)),
+        elements(static_cast<double>(ceil_div(steps, work.slices)) * kernel.depth * kernel.cols) {}
+
+  /// Of the multiprocessor that has the most.
+  [[nodiscard]] double rounds(const DeviceInfo& device) const {
+    return static_cast<double>(ceil_div(count * work.slices, device.processors));
+  }
+
+  model::Work work;
+  std::int64_t count;
+  std::int64_t steps;
+  double elements;  ///< of b, in one slice of a tile
+};
+
+inline kernels::Refusal refusal_of(const kernels::CodeKernel& kernel, const plan::MatmulProblem& problem) {
+  if (problem.batch_invariant) return "it adds in another order than larger products do";
+  if (auto why = kernels::too_long(problem)) return why;
+  const std::int64_t groups = problem.batch.group_ends != nullptr ? problem.batch.size() : 0;
+  const std::int64_t down = groups > 0 ? ceil_div(problem.m(), kernel.rows) + groups
+                                       : ceil_div(problem.m(), kernel.rows) * problem.batch.size();
+  // AMD counts a launch's threads in 32 bits.
+  if (down * ceil_div(problem.n(), kernel.cols) * kernel.kernel->threads < std::int64_t{1} << 32) return std::nullopt;
+  return "it would take 2^32 threads or more";
+}
+
+inline plan::Plan plan_of(const kernels::CodeKernel& kernel, const plan::MatmulProblem& problem,
+                          runtime::Backend& backend) {
+  return {0, [=, &backend](std::byte* /*workspace*/) {
+            return std::vector{kernel.launch(problem, backend.info().device, backend.resident_blocks(*kernel.kernel))};
+          }};
+}
+
+}  // namespace tegula::quantized
