@@ -49,7 +49,8 @@ test:
 	cmake --install build/dev --prefix $(package) > /dev/null
 	cmake --install build/dev --prefix $(package) --component python > /dev/null
 	$(with_openblas) TEGULA_PROGRAM="$(CURDIR)/build/dev/bin/tegula" PYTHONPATH="$(CURDIR)/build/dev/site" \
-	  OMP_WAIT_POLICY=passive $(python) -m pytest --numprocesses=$(CMAKE_BUILD_PARALLEL_LEVEL) --maxprocesses=4 --dist=loadfile
+	  OMP_WAIT_POLICY=passive $(python) -m pytest --numprocesses=$(CMAKE_BUILD_PARALLEL_LEVEL) --maxprocesses=4 --dist=loadfile \
+	  --no-loadscope-reorder
 
 test-quick:
 	@scripts/setup.sh test-quick

@@ -17,6 +17,7 @@ from memo import LIST_HEADERS, Memo, split_headers, usual_folder
 from project import CXX_SUFFIXES, HEADER_SUFFIXES, ROOT, Compilation, compilations, source_files
 
 WHOLLY_BY_NVCC = "bench/study/"
+ONLY_FOR_A_GPU = re.compile(r"^#\s*(el)?if.*(__CUDA|__HIP|(?<!!)TEGULA_ON_GPU)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,29 @@ def gpu_header_of(name: str) -> str | None:
     return next((header for _, header, own in includes if not own and layers.GPU_HEADER.match(header)), None)
 
 
+def gpu_code_in(name: str) -> set[str]:
+    """The files that a source reaches, and of which its simulated twin leaves something out."""
+    return {
+        reached
+        for reached in layers.reached_from(ROOT, name)
+        if "/isa/nvidia/" in reached or "/isa/amd/" in reached or ONLY_FOR_A_GPU.search((ROOT / reached).read_text())
+    }
+
+
+def twin_flags(own: list[Compilation]) -> list[str]:
+    """Those of a kernel file's last target. The others differ only in what its templates are given."""
+    return [word for word in own[-1].arguments if word.startswith(("-D", "-I", "-std", "-W"))]
+
+
 def tidy_jobs(files: list[Path], build: Path, built: list[Compilation]) -> Iterator[TidyJob]:
-    """A header is checked through the sources that include it."""
+    """A header is checked through the sources that include it, and its GPU-only code through the first of them."""
     named = {name_of(path) for path in files}
     sources = [path for path in source_files(ROOT) if path.suffix in CXX_SUFFIXES - HEADER_SUFFIXES]
     plain = ["-std=c++20", "-Iinclude", "-Isrc", "-Itests", "-Ibench", "-DTEGULA_TARGET_SM90"]
     # clang-tidy's wheel has no omp.h, so it borrows the compiler's.
     compiler_headers = subprocess.check_output([built[0].arguments[0], "-print-file-name=include"], text=True).strip()
     cuda = cuda_folder()
+    checked: dict[bool, set[str]] = {False: set(), True: set()}  # as NVIDIA's code, and as AMD's
 
     for source in sources:
         name = name_of(source)
@@ -110,19 +126,26 @@ def tidy_jobs(files: list[Path], build: Path, built: list[Compilation]) -> Itera
         if not own and name.startswith(WHOLLY_BY_NVCC):
             print(f"skip   clang-tidy {name}: nvcc compiles its host's side too")
             continue
-        host = [f"-p={build}"] if own else ["--", "-xc++", *plain]
-        yield TidyJob(f"clang-tidy {name}", source, [f"--extra-arg=-idirafter{compiler_headers}", *host], own)
         targets = {compilation.simulated_target or "" for compilation in own}
-        if targets and all(target.startswith("gfx") for target in targets):
+        host = [f"-p={build}"] if own else ["--", "-xc++", *plain]
+        if len(targets) > 1:
+            host, own = ["--", "-xc++", *twin_flags(own)], []
+        yield TidyJob(f"clang-tidy {name}", source, [f"--extra-arg=-idirafter{compiler_headers}", *host], own)
+        is_amd = bool(targets) and all(target.startswith("gfx") for target in targets)
+        if source.suffix != ".cu" or gpu_code_in(name) <= checked[is_amd]:
+            continue
+        checked[is_amd] |= gpu_code_in(name)
+        if is_amd:
             amd = ["-xhip", f"--offload-arch={max(targets)}", "--cuda-device-only", "-nogpuinc", "-nogpulib"]
             amd += [f"-DTEGULA_TARGET_{max(targets).upper()}"]
             yield TidyJob(f"clang-tidy {name} as device code", source, ["--", *amd, *plain[:-1]], [])
-        elif source.suffix == ".cu" and cuda is None:
+        elif cuda is None:
             print(f"skip   clang-tidy {name} as device code: there is no nvcc")
-        elif source.suffix == ".cu":
-            device = ["-xcuda", f"--cuda-path={cuda}", "--cuda-gpu-arch=sm_90a", "--cuda-device-only"]
-            device += ["-Wno-unknown-cuda-version"]
-            yield TidyJob(f"clang-tidy {name} as device code", source, ["--", *device, *plain], [])
+        else:
+            target = next((one for one in ("sm100", "sm120") if targets == {one}), "sm90")
+            device = ["-xcuda", f"--cuda-path={cuda}", f"--cuda-gpu-arch=sm_{target[2:]}a", "--cuda-device-only"]
+            device += ["-Wno-unknown-cuda-version", f"-DTEGULA_TARGET_{target.upper()}"]
+            yield TidyJob(f"clang-tidy {name} as device code", source, ["--", *device, *plain[:-1]], [])
 
 
 def main() -> int:
