@@ -51,7 +51,7 @@ def is_mxfp8_of(q: tegula.Quantized, x: torch.Tensor) -> bool:
     blocks = x.float().unflatten(-1, (-1, 32))
     scales = torch.ldexp(torch.ones((), device="cuda"), blocks.abs().amax(-1, keepdim=True).frexp().exponent - 9)
     rounded = (blocks / scales).clamp(-448, 448).to(torch.float8_e4m3fn).float() * scales
-    return torch.equal(values_of(q), rounded.flatten(-2))
+    return bool(torch.equal(values_of(q), rounded.flatten(-2)))
 
 
 def quantizing(side: int) -> Trial:

@@ -17,7 +17,7 @@ MODEL = "openai-community/gpt2"
 WINDOWS, WINDOW = 4, 1024
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[untyped-decorator]
 def perplexity(model: torch.nn.Module, windows: torch.Tensor) -> float:
     losses = [torch.nn.functional.cross_entropy(model(one[None]).logits[0, :-1], one[1:]) for one in windows]
     return float(torch.stack(losses).mean().exp())

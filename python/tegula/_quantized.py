@@ -112,6 +112,9 @@ class Quantized:
            [2.]], dtype=float32)
     """
 
+    _scales: Array
+    _spec: Spec
+
     def __init__(
         self,
         codes: Array,
@@ -172,7 +175,8 @@ class Quantized:
         form = next((one for one in forms if math.prod(one) == size), None)
         if form is None:
             raise ValueError(
-                f"Quantized: {self.shape} {self.format} needs scales of {ours} bytes in the layout {self.scale_layout}, not {given}"
+                f"Quantized: {self.shape} {self.format} needs scales of {ours} bytes "
+                f"in the layout {self.scale_layout}, not {given}"
             )
         self._scales = self._scales.reshape(-1).reshape(form)
         if size != math.prod(self._spec._replace(scale_layout="rows").stored_shapes(self.shape)[1]) or groups > 0:

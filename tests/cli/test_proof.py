@@ -23,7 +23,7 @@ def note(tegula, device="sim:sm100"):
 
 
 def test_they_are_off_at_first_and_it_says_how_to_turn_them_on(tegula):
-    how = "the kernels for sm100 are off, and the portable ones stand in, until `tegula check --device sim:sm100` has passed"
+    how = "sm100 are off, and the portable ones stand in, until `tegula check --device sim:sm100` has passed"
     assert kernel(tegula).startswith("pyramid")
     assert how in tegula.run("devices", *SM100).stdout
     assert how in tegula.run("matmul", "a.npy", "a.npy", "-o", "c.npy", "--explain", *SM100).stdout

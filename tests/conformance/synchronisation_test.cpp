@@ -23,6 +23,7 @@ std::vector<ProductCase> cases_of(DType type) {
   std::vector<ProductCase> cases{
       {.m = 130, .n = 67, .k = 35, .beta = 1},
       {.m = 140, .n = 24, .k = 16, .b = by_columns, .group_ends = {{5, 135}}},
+      {.m = 24, .n = is_short ? 520 : 24, .k = 16, .b = by_columns, .group_ends = {{16, 21}}},
       {.m = 72, .n = 136, .k = 16, .b = by_columns, .bias = one_row, .activation = Activation::relu},
       {.m = 8, .n = is_short ? 1600 : 64, .k = 16, .b = by_columns},
       {.m = 24, .n = 40, .k = 1792 / bytes, .b = by_columns},

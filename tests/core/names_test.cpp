@@ -33,7 +33,7 @@ TEST(Names, ATypeHasItsUsualSpellings) {
   for (const char* name : {"float8_e4m3fn", "e4m3"}) EXPECT_EQ(parse_dtype(name), DType::float8_e4m3fn);
   for (const char* name : {"int8", "i8"}) EXPECT_EQ(parse_dtype(name), DType::int8);
   EXPECT_EQ(test::error_of([] { parse_dtype("int3"); }),
-            "unknown type 'int3'; the types are f16, bf16, f32, f64, e4m3, e5m2, i8, i32, i64, c64, c128");
+            "unknown type 'int3'; the types are f16, bf16, f32, f64, e4m3, e5m2, i8, i32, i64, c64, c128, u8");
 }
 
 }  // namespace

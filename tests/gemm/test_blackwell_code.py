@@ -1,4 +1,4 @@
-"""What nvcc has made of Blackwell's kernels. With no such GPU, this is all that is known of them beside the simulator."""
+"""What nvcc has made of Blackwell's kernels. With no such GPU, only the simulator tells more of them."""
 
 import re
 from functools import cache
@@ -36,9 +36,9 @@ def count(loop, pattern):
 
 
 def test_nothing_spills_or_uses_local_memory():
-    sass_of("src/kernels/tegula_tensor_memory_sm100")
+    sass_of("src/kernels/quantized/tegula_tensor_memory_sm100")
     reports = [
-        path.read_text() for target in ("sm100", "sm120") for path in BUILD.glob(f"src/kernels/*_{target}.*.txt")
+        path.read_text() for target in ("sm100", "sm120") for path in BUILD.glob(f"src/kernels/**/*_{target}.*.txt")
     ]
     sizes = re.findall(r"(\d+) bytes (?:stack frame|spill stores|spill loads)", "".join(reports))
     assert len(sizes) >= 3 * 25
@@ -47,7 +47,7 @@ def test_nothing_spills_or_uses_local_memory():
 
 @pytest.mark.parametrize(("format", "copies"), [("mxfp8", 3), ("mxfp4", 6), ("nvfp4", 12)])
 def test_on_sm100_no_scale_passes_through_a_register(format, copies):
-    code = kernels("src/kernels/tegula_tensor_memory_sm100")[f"scaled_128x256_{format}"]
+    code = kernels("src/kernels/quantized/tegula_tensor_memory_sm100")[f"scaled_128x256_{format}"]
     loop = loop_around(code, SCALED_IN_TENSOR_MEMORY)
     assert (count(loop, SCALED_IN_TENSOR_MEMORY), count(loop, "UTCCP")) == (4, copies)
     assert count(loop, MOVES_REGISTERS) == 0
@@ -72,7 +72,7 @@ def test_the_search_tells_a_plain_product_from_a_scaled_one():
     ],
 )
 def test_on_sm120_a_step_is_all_scaled_instructions(format, instruction, instructions):
-    loop = loop_around(kernels("src/kernels/tegula_pyramid_sm120")[f"scaled_128x128_{format}"], "MMA")
+    loop = loop_around(kernels("src/kernels/quantized/tegula_pyramid_sm120")[f"scaled_128x128_{format}"], "MMA")
     assert count(loop, "MMA") == count(loop, instruction) == instructions
 
 

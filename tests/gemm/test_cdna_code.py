@@ -22,7 +22,7 @@ def code_objects(target):
     found = re.search(r"^TEGULA_OBJDUMP:INTERNAL=(.+)$", settings, re.MULTILINE)
     if not found:
         pytest.skip("this build has no code for AMD GPUs; it needs clang 22")
-    return found[1], [*BUILD.glob(f"src/kernels/*_{target}.co"), *BUILD.glob(f"tests/gemm/*cdna_test_{target}.co")]
+    return found[1], [*BUILD.glob(f"src/kernels/**/*_{target}.co"), *BUILD.glob(f"tests/gemm/*cdna_test_{target}.co")]
 
 
 @cache

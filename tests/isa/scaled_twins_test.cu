@@ -1,13 +1,14 @@
 // The twins of the block-scaled instructions, against the layouts in ROCm's sources and in CUTLASS 4.2's.
 
-#include "tegula/isa/scaled_mfma.hpp"
-#include "tegula/isa/scaled_mma.hpp"
+#include "tegula/tile.hpp"
 
 #if !TEGULA_ON_GPU
 #include <cmath>
 #include <random>
 
 #include "sim/sketch.hpp"
+#include "tegula/isa/scaled_mfma.hpp"
+#include "tegula/isa/scaled_mma.hpp"
 #include "tile/product_kernel.hpp"
 
 namespace tegula::test {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "tegula/formats/block_codes.hpp"
 #include "tegula/isa/isa.hpp"
@@ -23,7 +24,7 @@ struct ScaledOperand {
 template <Format A, Format B, int AByte, int BByte>
 TEGULA_DEVICE void scaled_mfma(Registers<float, 4>& sum, const ScaledOperand& a, const ScaledOperand& b,
                                [[maybe_unused]] Site site) {
-  static_assert(is_cdna4 || A != A, "scaled_mfma: only CDNA4 has it");
+  static_assert(FactsFor<std::integral_constant<Format, A>>::id == Target::gfx950, "scaled_mfma: only CDNA4 has it");
 #if defined(__HIP__)
   constexpr int a_code = A == Format::mxfp4 ? 4 : A == Format::mxfp8 ? 0 : 1;
   constexpr int b_code = B == Format::mxfp4 ? 4 : B == Format::mxfp8 ? 0 : 1;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "tegula/formats/block_codes.hpp"
 #include "tegula/isa/isa.hpp"
@@ -22,7 +23,7 @@ struct MmaScales {
 template <Format A, Format B>
 TEGULA_DEVICE void scaled_mma(float* sum, const std::uint32_t* a, const std::uint32_t* b, const MmaScales& scales,
                               std::uint16_t first_byte, [[maybe_unused]] Site site) {
-  static_assert(Facts::id == Target::sm120 || A != A, "scaled_mma: only sm120 has it");
+  static_assert(FactsFor<std::integral_constant<Format, A>>::id == Target::sm120, "scaled_mma: only sm120 has it");
 #if defined(__CUDA_ARCH__)
   // The second of each pair of selectors is 0: the scales are those of the first lanes of each four.
 #define TEGULA_MMA(left, right, form)                                                                           \

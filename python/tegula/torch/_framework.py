@@ -60,7 +60,7 @@ class Torch(Tensors):
         return _metal.Metal() if _metal.holds(first) else self
 
     def as_run(self, operation: Operation, out: Array, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return OPERATORS[operation.name].as_run(out, arguments)
+        return tuple(OPERATORS[operation.name].as_run(out, arguments))
 
 
 TORCH = Torch()

@@ -47,8 +47,8 @@ def accelerate(model: Model, *, weights: str | None = None) -> Model:
     Those are `torch.nn.Linear` and Hugging Face's `Conv1D`, but not their subclasses, which may compute anything.
     Only a layer's class changes, to a subclass. So its parameters, hooks and state dict stay as they were.
 
-    With `weights`, a format of `quantize`, a layer becomes a `QuantizedLinear` and gives up its weight. One whose weight
-    is tied to an embedding keeps it. A float32 input is rounded to bfloat16, and the result is float32.
+    With `weights`, a format of `quantize`, a layer becomes a `QuantizedLinear` and gives up its weight. One whose
+    weight is tied to an embedding keeps it. A float32 input is rounded to bfloat16, and the result is float32.
 
     >>> import torch, tegula.torch
     >>> model = tegula.torch.accelerate(torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.ReLU()))

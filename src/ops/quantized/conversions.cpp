@@ -46,7 +46,7 @@ void fold(ConversionProblem& problem) {
     problem.codes.row_stride = stride.b / lines;
     scales.map.line_stride = stride.out / lines;
     problem.values.rows = problem.codes.rows = scales.lines = scales.map.lines = lines * count;
-    std::shift_left(batch.axes.begin(), batch.axes.end(), 1);
+    std::shift_left(batch.axes.begin(), batch.axes.end(), 1);  // NOLINT(*-use-ranges): that is C++23
   }
 }
 

@@ -5,7 +5,6 @@ import itertools
 import os
 from pathlib import Path
 
-import ml_dtypes
 import numpy as np
 import pytest
 from blocks import DEVICES, packed, unpacked
