@@ -3,7 +3,7 @@
 #   make run         build what this machine can use, and check a product on its best device
 #   make test        every test; those that need a GPU skip themselves without one
 #   make test-quick  the C++ tests alone
-#   make sanitize    the C++ tests but the slowest, under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make sanitize    the C++ tests but the slowest simulations, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make aarch64     build the library for AArch64, and run the quick tests of the CPU under qemu
 #   make bench       compare with cuBLAS or hipBLAS, or with OpenBLAS where there is no GPU; BENCH holds the arguments
 #   make study       build every kernel of `tegula-bench pipeline`, with CUTLASS, and run it; BENCH as above
