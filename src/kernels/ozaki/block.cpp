@@ -103,6 +103,21 @@ std::int64_t OzakiBlock::bytes() const {
                   is_exact() ? 0 : record_bytes + copied_bytes(problem_.a) + copied_bytes(problem_.b));
 }
 
+/// A shorter k can take more: the CPU's product cuts it into fewer, deeper steps.
+std::size_t OzakiBlock::spare_bytes(runtime::Backend& backend) const {
+  const std::int64_t last_run = round_up((problem_.k() - 1) % run_ + 1, Patch::length);
+  std::size_t most = 0;
+  for (const std::int64_t length : {run_, last_run, std::int64_t{first_guard_length()}}) {
+    const ozaki::Products sized{.m = static_cast<int>(m_),
+                                .n = static_cast<int>(n_),
+                                .k = static_cast<int>(length),
+                                .planes = 1,
+                                .ends = &some_end};
+    most = std::max(most, route_->multiply(sized, backend).workspace_bytes);
+  }
+  return most;
+}
+
 /// The launches of a block, in order.
 class OzakiBlock::Script {
  public:
@@ -171,7 +186,10 @@ class OzakiBlock::Script {
   }
 
   void add(const ozaki::Products& products) {
-    std::ranges::move(block_.route_->multiply(products, backend_).launches(spare_), std::back_inserter(launches_));
+    const plan::Plan plan = block_.route_->multiply(products, backend_);
+    if (plan.workspace_bytes > spare_bytes_)
+      detail::fail(Error::Kind::memory, "ozaki: the plan has no room for a product with a k of ", products.k);
+    std::ranges::move(plan.launches(spare_), std::back_inserter(launches_));
   }
 
   /// It takes runs from all along k.
@@ -208,18 +226,14 @@ class OzakiBlock::Script {
   ozaki::Stages stages_;
   ozaki::Work work_;
   std::byte* spare_;
+  std::size_t spare_bytes_ = block_.spare_bytes(backend_);
   std::vector<Launch> launches_;
 };
 
 plan::Plan OzakiBlock::plan(InnerChooser chooser, runtime::Backend& backend) const {
   ozaki::Policy policy = policy_;
   ozaki::Work unused{};
-  const ozaki::Products sized{.m = static_cast<int>(m_),
-                              .n = static_cast<int>(n_),
-                              .k = static_cast<int>(run_),
-                              .planes = 1,
-                              .ends = &some_end};
-  std::size_t bytes = lay_out(unused, nullptr) + route_->multiply(sized, backend).workspace_bytes;
+  std::size_t bytes = lay_out(unused, nullptr) + spare_bytes(backend);
   std::vector<int> guards;
   if (!is_exact()) {
     const InnerProduct native(chooser, problem_.gated_by(&some_end), backend);

@@ -46,6 +46,8 @@ class OzakiBlock {
 
   /// Points the work into a workspace, if there is one, and gives the bytes that it takes.
   std::int64_t lay_out(ozaki::Work& work, std::byte* workspace) const;
+  /// What its products of planes need, beyond that.
+  [[nodiscard]] std::size_t spare_bytes(runtime::Backend& backend) const;
   [[nodiscard]] Costs costs(InnerChooser chooser, runtime::Backend& backend) const;
   [[nodiscard]] int first_guard_length() const { return run_ > 2 * guard_slice ? guard_slice : static_cast<int>(run_); }
   [[nodiscard]] bool is_exact() const { return problem_.method == Method::exact; }
