@@ -12,10 +12,15 @@
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
+namespace {
+
 /// A step is 128 codes, and the stages fill shared memory. The depth counts bytes.
-template <Format format>
-constexpr PyramidConfig scaled_tile = detail::codes_in_byte(format) == 1 ? PyramidConfig{.depth = 128, .stages = 3}
-                                                                         : PyramidConfig{.depth = 64, .stages = 5};
+constexpr PyramidConfig scaled_tile(Format format) {
+  return detail::codes_in_byte(format) == 1 ? PyramidConfig{.depth = 128, .stages = 3}
+                                            : PyramidConfig{.depth = 64, .stages = 5};
+}
+
+}  // namespace
 
 /// Scales in the layout `blackwell`. A lane hands the instruction their words as they are, padding and all.
 template <Format A, Format B>
@@ -99,7 +104,7 @@ struct ScaledInstruction {
 };
 
 template <Format A, Format B>
-using ScaledPyramid = PyramidGemm<std::int8_t, scaled_tile<A>, BlockOutput, ScaledInstruction<A, B>>;
+using ScaledPyramid = PyramidGemm<std::int8_t, scaled_tile(A), BlockOutput, ScaledInstruction<A, B>>;
 
 // A gradient in E5M2 meets weights and activations in E4M3.
 #define TEGULA_INSTANCES(X) X(mxfp8, mxfp8) X(mxfp8_e5m2, mxfp8) X(mxfp4, mxfp4) X(nvfp4, nvfp4)
@@ -120,7 +125,7 @@ CodeKernel kernel_of() {
         {*problem.a_blocks, *problem.b_blocks}};
     return Launch(kernel, arguments.grid(), arguments);
   };
-  return {&kernel, scaled_tile<A>.rows, scaled_tile<A>.cols, 128, launch};
+  return {&kernel, scaled_tile(A).rows, scaled_tile(A).cols, 128, launch};
 }
 
 }  // namespace
