@@ -121,12 +121,14 @@ std::size_t OzakiBlock::spare_bytes(runtime::Backend& backend) const {
 /// The launches of a block, in order.
 class OzakiBlock::Script {
  public:
-  Script(const OzakiBlock& block, const ozaki::Policy& policy, runtime::Backend& backend, std::byte* workspace)
+  Script(const OzakiBlock& block, const ozaki::Policy& policy, runtime::Backend& backend, std::byte* workspace,
+         std::size_t spare_bytes)
       : block_(block),
         backend_(backend),
         stages_(block.route_->stages(block.problem_.out.dtype, block.is_exact())),
         work_(ozaki_work(block.problem_)),
-        spare_(workspace + block.lay_out(work_, workspace)) {
+        spare_(workspace + block.lay_out(work_, workspace)),
+        spare_bytes_(spare_bytes) {
     const int words =
         ozaki::sum_words(static_cast<int>(size_of(block.problem_.out.dtype)) / block.parts_, block.is_exact());
     work_.a_patches = static_cast<int>(block.m_ / Patch::lines);
@@ -226,14 +228,15 @@ class OzakiBlock::Script {
   ozaki::Stages stages_;
   ozaki::Work work_;
   std::byte* spare_;
-  std::size_t spare_bytes_ = block_.spare_bytes(backend_);
+  std::size_t spare_bytes_;
   std::vector<Launch> launches_;
 };
 
 plan::Plan OzakiBlock::plan(InnerChooser chooser, runtime::Backend& backend) const {
   ozaki::Policy policy = policy_;
   ozaki::Work unused{};
-  std::size_t bytes = lay_out(unused, nullptr) + spare_bytes(backend);
+  const std::size_t spare = spare_bytes(backend);
+  std::size_t bytes = lay_out(unused, nullptr) + spare;
   std::vector<int> guards;
   if (!is_exact()) {
     const InnerProduct native(chooser, problem_.gated_by(&some_end), backend);
@@ -249,8 +252,8 @@ plan::Plan OzakiBlock::plan(InnerChooser chooser, runtime::Backend& backend) con
     const double least = problem_.method == Method::ozaki ? policy.most + 2 : policy.usual + 1.4;
     policy.native_cost = static_cast<float>(std::max((native.seconds() - all.rest) / all.modulus, least));
   }
-  return {bytes, [block = *this, policy, guards, chooser, &backend](std::byte* workspace) {
-            Script script(block, policy, backend, workspace);
+  return {bytes, [block = *this, policy, guards, spare, chooser, &backend](std::byte* workspace) {
+            Script script(block, policy, backend, workspace, spare);
             const std::int32_t* const gate = script.native_end();
             std::vector<Launch> launches = std::move(script).write(guards);
             if (block.is_exact()) return launches;
