@@ -186,7 +186,9 @@ bool Machine::drops(const char* kind, Site site) {
   if (is_new) {
     const Synchronisation reached{{site.file, site.line}, kind};
     report_.synchronisations.insert(reached);
-    entry->second = reached == options_.drop;
+    // Turns that go round count on each other, so pacing is left out as a whole.
+    const bool paces = reached.kind == Synchronisation::pacing && options_.drop && options_.drop->kind == reached.kind;
+    entry->second = paces || reached == options_.drop;
   }
   return entry->second;
 }

@@ -69,7 +69,7 @@ inline constexpr int a_bytes = 16 * 1024;
 inline constexpr int operand_bytes = a_bytes + 56 * 1024;
 
 // The input is the whole of shared memory, then each thread's sum.
-template <class T, int N, bool ATransposed, bool BTransposed>
+template <class T, int N, bool ATransposed, bool BTransposed, bool AInRegisters = false>
 struct WarpGroupProduct : Probe<128, operand_bytes> {
   using Arguments = GroupArguments;
 
@@ -79,9 +79,15 @@ struct WarpGroupProduct : Probe<128, operand_bytes> {
     std::array<float, N / 2> sum{};
     TEGULA_UNROLL
     for (int i = 0; i < N / 2; ++i) isa::write_sum(sum[i], get<float>(in.io.in + operand_bytes / 4, first + i), {});
+    const Chunk a = get<Chunk>(in.io.in, place());
+    const std::uint64_t b = MatrixDescriptor::advance(in.b, at(0));
     isa::wgmma_fence({});
-    isa::wgmma<T, N, ATransposed, BTransposed>(sum.data(), MatrixDescriptor::advance(in.a, at(0)),
-                                               MatrixDescriptor::advance(in.b, at(0)), in.accumulate, {});
+    if constexpr (AInRegisters) {
+      isa::wgmma_from_registers<T, N, BTransposed>(sum.data(), a.values, b, in.accumulate, {});
+    } else {
+      isa::wgmma<T, N, ATransposed, BTransposed>(sum.data(), MatrixDescriptor::advance(in.a, at(0)), b, in.accumulate,
+                                                 {});
+    }
     isa::wgmma_commit({});
     isa::wgmma_wait<0>({});
     TEGULA_UNROLL
@@ -103,6 +109,9 @@ TEGULA_KERNEL(probe_wgmma_160, WarpGroupProduct<fp16, 160, false, false>);
 TEGULA_KERNEL(probe_wgmma_192, WarpGroupProduct<bf16, 192, true, true>);
 TEGULA_KERNEL(probe_wgmma_224, WarpGroupProduct<fp16, 224, true, false>);
 TEGULA_KERNEL(probe_wgmma_256, WarpGroupProduct<bf16, 256, false, true>);
+TEGULA_KERNEL(probe_wgmma_registers_64, WarpGroupProduct<bf16, 64, false, false, true>);
+TEGULA_KERNEL(probe_wgmma_registers_128, WarpGroupProduct<fp16, 128, false, true, true>);
+TEGULA_KERNEL(probe_wgmma_registers_256, WarpGroupProduct<bf16, 256, false, true, true>);
 
 #if !TEGULA_ON_GPU
 class MatrixTwins : public Twins {
@@ -192,6 +201,12 @@ TEST_P(MatrixTwins, MultiplyInAWarpGroupByAnyDescriptor) {
   compare_wgmma<bf16>(probe_wgmma_192, 192, true, true);
   compare_wgmma<fp16>(probe_wgmma_224, 224, true, false);
   compare_wgmma<bf16>(probe_wgmma_256, 256, false, true);
+}
+
+TEST_P(MatrixTwins, MultiplyInAWarpGroupFromRegisters) {
+  compare_wgmma<bf16>(probe_wgmma_registers_64, 64, false, false);
+  compare_wgmma<fp16>(probe_wgmma_registers_128, 128, false, true);
+  compare_wgmma<bf16>(probe_wgmma_registers_256, 256, false, true);
 }
 
 INSTANTIATE_TEST_SUITE_P(Isa, MatrixTwins, both_devices(), device_label);

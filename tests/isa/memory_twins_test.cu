@@ -1,6 +1,7 @@
 // Ordinary loads and stores, small asynchronous copies, and atomics.
 
 #include "isa/probe.hpp"
+#include "tegula/isa/atomics.hpp"
 
 #if !TEGULA_ON_GPU
 #include "isa/compare.hpp"
@@ -96,6 +97,20 @@ struct MoreAtomics : Probe<64, 16> {
   }
 };
 
+// The terms are small integers, whose sums are the same in any order.
+struct VectorAtomics : Probe<64> {
+  static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
+    using Floats = isa::Run<float, 4>;
+    put(io.out, place(), Floats{});
+    isa::sync_block({});
+    const auto words = get<Chunk>(io.in, place());
+    Floats terms{};
+    for (int i = 0; i < 4; ++i) terms.values[i] = static_cast<float>(words.values[i] % 1000);
+    isa::add_to_global(reinterpret_cast<Floats*>(io.out) + words.values[0] % 7, terms, {});
+  }
+};
+
+TEGULA_KERNEL(probe_vector_atomics, VectorAtomics);
 TEGULA_KERNEL(probe_more_atomics, MoreAtomics);
 TEGULA_KERNEL(probe_widths, Widths);
 TEGULA_KERNEL(probe_small_copies, SmallCopies);
@@ -129,6 +144,11 @@ TEST_P(MemoryTwins, AddAtomicallyInSharedMemoryAndIn64Bits) {
   compare(random_words(2 + MoreAtomics::threads),
           {{"atomic_add_shared, tickets", "atomic_add_shared, total", "atomic_add, 64 bits"}, MoreAtomics::threads},
           plainly(probe_more_atomics));
+}
+
+TEST_P(MemoryTwins, AddFourFloatsAtomically) {
+  compare(random_words(4 * VectorAtomics::threads), {{"add_to_global"}, 4 * VectorAtomics::threads},
+          plainly(probe_vector_atomics));
 }
 
 INSTANTIATE_TEST_SUITE_P(Isa, MemoryTwins, both_devices(), device_label);

@@ -147,6 +147,20 @@ TEST(Sums, AreCopiedAndAssignedToOnlyAfterTheWait) {
   }
 }
 
+TEST(WarpGroups, LeaveAnOperandInRegistersAloneUntilTheWait) {
+  const auto verdict_if = [](bool waits) {
+    return product_verdict([&](Sum& sum, Operands shared) {
+      RegisterTile<fp16, Sum::rows, decltype(shared.b)::cols, WarpGroup> a{};
+      mma_abt(sum, a, shared.b);
+      if (waits) mma_wait();
+      fill(a, 1);
+      mma_wait();
+    });
+  };
+  EXPECT_EQ(verdict_if(true), passes);
+  EXPECT_THAT(verdict_if(false), ContainsRegex(line + ": this product's A is changed before the wait"));
+}
+
 TEST(Sums, KeepTheirValuesInACopyAndAreZerosFromBraces) {
   EXPECT_EQ(verdict<4>([] {
               Sum sum;

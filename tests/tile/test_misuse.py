@@ -25,7 +25,10 @@ MISUSES = [
     ("mma_atb(any<GroupSum<64, 64>>(), any<Shared<64, 64>>(), any<Shared<64, 128>>());", "columns must equal B's n"),
     ("mma_abt(any<GroupSum<64, 64>>(), any<Shared<64, 64>>(), any<Shared<64, 64, fp16>>());", "one element type"),
     ("mma_abt(any<Registers<16, 16>>(), any<Registers<16, 16>>(), any<Registers<16, 16>>());", "tile of float"),
-    ("mma_abt(any<Registers<16, 16, float>>(), any<Registers<16, 16>>(), any<Shared<16, 16>>());", "a warp multiplies"),
+    (
+        "mma_abt(any<Registers<16, 16, float>>(), any<Shared<16, 16>>(), any<Registers<16, 16>>());",
+        "B must be a shared",
+    ),
     ("mma_ab(any<Registers<16, 16, float>>(), any<Registers<16, 16>>(), any<Registers<16, 16>>());", "run along k"),
     ("mma_abt(any<GroupSum<64, 16>>(), any<Shared<64, 64>>(), any<Shared<16, 64>>());", "n to be a multiple of 32"),
     ("load(any<Registers<16, 32>>(), any<Shared<32, 32>>());", "must have one shape"),

@@ -3,6 +3,7 @@
 // wrong.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -83,6 +84,8 @@ struct WarpGroupProduct {
   int n = 0;
   bool accumulate = true;
   Site site;
+  const std::uint32_t* a_registers = nullptr;  ///< in place of A's descriptor
+  std::array<std::uint32_t, 4> a_as_issued{};
 };
 
 void touch_sum(const void* sum, Site site);

@@ -56,12 +56,15 @@ struct Warps {
   static TEGULA_DEVICE void wait_for_turn(Site site = {}) {
     isa::pace<true>(last_barrier - index(site), 2 * threads, site);
   }
-  static TEGULA_DEVICE void give_way(Site site = {}) {
-    isa::pace<false>(last_barrier - index(site) - 1, 2 * threads, site);
+  static TEGULA_DEVICE void give_way(Site site = {}) { give_way_to(index(site) + 1, site); }
+
+  /// For turns that go round.
+  static TEGULA_DEVICE void give_way_to(int group, Site site = {}) {
+    isa::pace<false>(last_barrier - group, 2 * threads, site);
   }
 
  private:
-  /// A block has barriers 1 to 15 beside its own. Pacing takes them from 14 down, as the first group waits for none.
+  /// A block has barriers 1 to 15 beside its own. Pacing takes them from 15 down.
   static constexpr int last_barrier = 15;
 
   /// Two groups must not be at one barrier at once, and there are too few for every group of every size. So each size

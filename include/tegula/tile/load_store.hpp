@@ -287,6 +287,15 @@ TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
       TEGULA_UNROLL
       for (int i = 0; i < 4; ++i) words[tile_detail::word_of<operand>(i)] = matrices[i];
     });
+  } else if constexpr (isa::is_cdna4 && sizeof(T) == 2 && Tile::order != Shared::order) {
+    const int lane = static_cast<int>(Warp::thread());
+    const Position first = Tile::fragment_corner(0, 0, site) + oriented({lane / 4, lane % 4 * 4}, Shared::order);
+    TEGULA_UNROLL
+    for (int i = 0; i < Tile::elements; i += Tile::run) {
+      const auto column = isa::load_shared_transposing(shared.address_of(first + Tile::offset_of(i)), site);
+      tile.words[i / 2] = column[0];
+      tile.words[i / 2 + 1] = column[1];
+    }
   } else {
     TEGULA_UNROLL
     for (int i = 0; i < Tile::elements; i += Tile::run) {

@@ -1,7 +1,8 @@
 // Products of tiles, accumulated in float, or for double operands in double.
 //
 // A warp multiplies register tiles or shared ones, and is done when the call returns. A warp group multiplies shared
-// tiles, of either order, and only starts: until `mma_wait`, neither the operands nor the sum may be touched.
+// tiles, of either order, and only starts: until `mma_wait`, neither the operands nor the sum may be touched. Either
+// also takes a 16-bit A in its registers, by a shared B: so one product's result can go into the next.
 #pragma once
 
 #include <concepts>
@@ -24,14 +25,19 @@ enum class Into : bool { replace, add };
 
 namespace tile_detail {
 
+template <class Sum, class A, class B>
+concept FromRegisters = AnyRegisterTile<A> && AnySharedTile<B> && sizeof(typename A::Element) == 2 &&
+                        std::same_as<typename A::Group, typename Sum::Group>;
+
 /// Whether sum = a·bᵀ is a product that the target has. If not, the first reason is the only error.
 template <class Sum, class A, class B>
 constexpr bool check_product() {
   using T = typename A::Element;
   constexpr bool in_registers = AnyRegisterTile<A> && AnyRegisterTile<B>;
   constexpr bool in_shared = AnySharedTile<A> && AnySharedTile<B>;
-  constexpr bool by_warp = (in_registers || in_shared) && Sum::Group::warps == 1;
-  constexpr bool by_group = in_shared && std::same_as<typename Sum::Group, WarpGroup>;
+  constexpr bool is_mixed = FromRegisters<Sum, A, B>;
+  constexpr bool by_warp = (in_registers || in_shared || is_mixed) && Sum::Group::warps == 1;
+  constexpr bool by_group = (in_shared || is_mixed) && std::same_as<typename Sum::Group, WarpGroup>;
   if constexpr (!std::same_as<typename Sum::Element, SumOf<T>> || Sum::order != Order::row_major) {
     static_assert(sizeof(Sum) == 0, "mma: the sum must be a row-major register tile of float, or of double for double");
   } else if constexpr (!std::same_as<T, typename B::Element> && !(is_fp8<T> && is_fp8<typename B::Element>)) {
@@ -47,13 +53,15 @@ constexpr bool check_product() {
   } else if constexpr (Sum::cols != B::rows) {
     static_assert(Sum::cols == B::rows, "mma: the sum's columns must equal B's n");
   } else if constexpr (!by_warp && !by_group) {
-    static_assert(sizeof(Sum) == 0,
-                  "mma: a warp multiplies two register tiles or two shared ones, and a warp group two shared ones");
+    static_assert(
+        sizeof(Sum) == 0,
+        "mma: B must be a shared tile, with A shared or in 16-bit registers; a warp also takes both in registers");
   } else if constexpr (by_warp && (is_fp8<T> || (in_registers && std::same_as<T, float>))) {
     static_assert(sizeof(Sum) == 0, "mma: a warp cannot multiply fp8, and takes float only in shared tiles");
   } else if constexpr (by_warp && A::cols % isa::FragmentOf<T>::cols != 0) {
     static_assert(sizeof(Sum) == 0, "mma: a warp needs k to be a multiple of 16, or of 32 for int8");
-  } else if constexpr (in_registers && (A::order != Order::row_major || B::order != Order::row_major)) {
+  } else if constexpr (((in_registers || is_mixed) && A::order != Order::row_major) ||
+                       (in_registers && B::order != Order::row_major)) {
     static_assert(
         sizeof(Sum) == 0,
         "mma: a register operand's order must run along k: row-major where k counts its columns, else column-major");
@@ -62,6 +70,8 @@ constexpr bool check_product() {
   } else if constexpr (by_group && (Sum::cols % (Sum::cols > 256 ? 64 : 32) != 0 || A::cols * sizeof(T) % 32 != 0)) {
     static_assert(sizeof(Sum) == 0,
                   "mma: a warp group needs n to be a multiple of 32 (of 64 past 256), and k of 32 bytes");
+  } else if constexpr (by_group && is_mixed && Sum::cols != 64 && Sum::cols != 128 && Sum::cols != 256) {
+    static_assert(sizeof(Sum) == 0, "mma: with A in its registers, a warp group needs n to be 64, 128 or 256");
   } else {
     return true;
   }
@@ -93,9 +103,15 @@ TEGULA_DEVICE void warp_group_product(Sum& sum, const A& a, const B& b, Into int
     for (int i = 0; i < Sum::bands * halves; ++i) {
       const int band = i / halves;
       const int col = i % halves * width;
-      isa::wgmma<typename A::Element, width, A::order == Order::col_major, B::order == Order::col_major,
-                 typename B::Element>(sum.fragment(band, col / 16), describe(a, {64 * band, k}), describe(b, {col, k}),
-                                      k > 0 || into == Into::add, site);
+      const bool adds = k > 0 || into == Into::add;
+      if constexpr (AnyRegisterTile<A>) {
+        isa::wgmma_from_registers<typename A::Element, width, B::order == Order::col_major>(
+            sum.fragment(band, col / 16), a.fragment(band, k / 16), describe(b, {col, k}), adds, site);
+      } else {
+        isa::wgmma<typename A::Element, width, A::order == Order::col_major, B::order == Order::col_major,
+                   typename B::Element>(sum.fragment(band, col / 16), describe(a, {64 * band, k}),
+                                        describe(b, {col, k}), adds, site);
+      }
     }
   }
   isa::wgmma_commit(site);

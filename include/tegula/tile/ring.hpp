@@ -19,7 +19,7 @@ class Ring {
   static constexpr int barrier_bytes = 8;
 
   static_assert(isa::FactsFor<Stage>::is_asynchronous, "Ring: this target has no barriers in shared memory");
-  static_assert(Stages >= 2, "Ring: it needs at least two stages");
+  static_assert(Stages >= 1, "Ring: it needs at least one stage");
 
  public:
   static constexpr int alignment = Storage::alignment;
@@ -32,16 +32,20 @@ class Ring {
 
   constexpr explicit Ring(isa::SharedAddress address) : stages_(address), barriers_(address + Storage::bytes) {}
 
+  /// In place of `open`, where another ring's is to follow.
+  TEGULA_DEVICE void set_up(Site site = {}) const {
+    if (isa::thread_index() != 0) return;
+    TEGULA_UNROLL
+    for (int stage = 0; stage < Stages; ++stage) {
+      isa::barrier_init(full(stage), 1, site);
+      isa::barrier_init(empty(stage), ConsumerWarps * Blocks, site);
+    }
+  }
+
   /// Every thread of the cluster calls this once, before anything else.
   TEGULA_DEVICE void open(Site site = {}) const {
-    if (isa::thread_index() == 0) {
-      TEGULA_UNROLL
-      for (int stage = 0; stage < Stages; ++stage) {
-        isa::barrier_init(full(stage), 1, site);
-        isa::barrier_init(empty(stage), ConsumerWarps * Blocks, site);
-      }
-      isa::fence_barrier_init(site);
-    }
+    set_up(site);
+    if (isa::thread_index() == 0) isa::fence_barrier_init(site);
     if constexpr (Blocks > 1) {
       isa::sync_cluster(site);
     } else {

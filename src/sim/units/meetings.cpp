@@ -97,7 +97,7 @@ void sync_named(int barrier, int threads, Site site) {
 
 void pace(int barrier, int threads, bool waits, Site site) {
   Machine& machine = Machine::current();
-  if (detail::is_cdna(machine.kernel().target) || (waits && machine.drops(Synchronisation::pacing, site))) return;
+  if (detail::is_cdna(machine.kernel().target) || machine.drops(Synchronisation::pacing, site)) return;
   NamedBarrier& state = arrive(barrier, threads, true, site);
   if (state.open.count == threads) {
     end_round(state, state.meeting.waiting);

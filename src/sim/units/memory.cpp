@@ -6,6 +6,7 @@
 
 #include "sim/machine.hpp"
 #include "tegula/core/integers.hpp"
+#include "tegula/sim/counted_element.hpp"
 
 namespace tegula::sim {
 namespace {
@@ -158,6 +159,14 @@ void read_async(void* registers, std::uint32_t address, SharedUse use, Site site
   reads.commit();
 }
 
+void read_counted(void* to, std::uint32_t address, std::size_t bytes, Site site) {
+  const Machine& machine = Machine::current();
+  auto& reads = machine.thread().reads;
+  const Access access = machine.access(Use::read, Proxy::generic, machine.open_group(reads), site);
+  std::memcpy(to, reach_shared(address, bytes, access, SharedUse::read), bytes);
+  reads.commit();
+}
+
 void read_wait(int pending, Site site) {
   Machine& machine = Machine::current();
   if (!machine.drops("read count wait", site)) retire(machine.thread().reads, pending, [](const PendingRead&) {});
@@ -185,6 +194,13 @@ int atomic_add(int* address, int value, Ordering ordering, Site site) {
   const int held = std::exchange(*address, static_cast<int>(static_cast<unsigned>(*address) + value));
   if (*address > held) counter.rises.push_back({held, *address, counter.releases.size()});
   return held;
+}
+
+void atomic_add(float* first, const float* values, int count, Site site) {
+  Machine& machine = Machine::current();
+  machine.yield(site);
+  machine.check_global(first, count * sizeof(float), count * sizeof(float), own(Use::atomic, site));
+  for (int i = 0; i < count; ++i) first[i] += values[i];
 }
 
 std::int64_t atomic_add(std::int64_t* address, std::int64_t value, Site site) {

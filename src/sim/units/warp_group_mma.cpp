@@ -1,10 +1,12 @@
 // The warp groups' matrix unit. A product reads its operands only when a wait requires it to be done.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <span>
 #include <string_view>
 
 #include "sim/machine.hpp"
@@ -58,6 +60,21 @@ void read(Panel& to, const Block& block, const Rows& rows, Site site) {
   }
 }
 
+/// A warp's fragment of A, from the registers of the `index`th product in its lanes' oldest group.
+void read_registers(Panel& to, const Warp& warp, std::size_t index) {
+  for (unsigned lane = 0; lane < Fragment::lanes; ++lane) {
+    const WarpGroupProduct& product = warp.lanes[lane]->products.committed.front().at(index);
+    if (!std::ranges::equal(product.a_as_issued, std::span(product.a_registers, product.a_as_issued.size())))
+      Machine::current().fault(product.site, "this product's A is changed before the wait for it");
+    const auto halves = std::bit_cast<std::array<std::uint16_t, Fragment::elements>>(product.a_as_issued);
+    for (unsigned i = 0; i < halves.size(); ++i) {
+      const Position at = Fragment::position(lane, i);
+      to[at.col][at.row] = product.a.dtype == DType::float16 ? static_cast<float>(fp16::from_bits(halves[i]))
+                                                             : static_cast<float>(bf16::from_bits(halves[i]));
+    }
+  }
+}
+
 /// A sum of fp8 products is cut to 14 significant bits, so a kernel that keeps a long one in the unit goes wrong here
 /// too.
 float cut_short(float sum) {
@@ -70,7 +87,11 @@ void multiply(const Warp& warp, std::size_t index) {
   const WarpGroupProduct& product = leader.products.committed.front()[index];
   Panel a;
   Panel b;
-  read(a, *leader.block, rows_of_a(warp, product), product.site);
+  if (product.a_registers != nullptr) {
+    read_registers(a, warp, index);
+  } else {
+    read(a, *leader.block, rows_of_a(warp, product), product.site);
+  }
   read(b, *leader.block, rows_of_b(product), product.site);
 
   // 32 products of int8 add up exactly in a float.
@@ -167,14 +188,15 @@ void wgmma(const WarpGroupProduct& product) {
   if (!thread.registers_fenced)
     machine.fault(product.site, "no wgmma fence lies between this product and the last use of its registers");
   issue("wgmma", product.site, operands_of(product));
-  thread.products.open.push_back(product);
+  auto& as_issued = thread.products.open.emplace_back(product).a_as_issued;
+  if (product.a_registers != nullptr) std::copy_n(product.a_registers, as_issued.size(), as_issued.begin());
   // The warp issues it as one, and its first lane's groups stand for all.
   machine.meet_warp(product.site, [&](const auto& lanes) {
     Clock before(thread.now.cluster);
     for (const Thread* lane : lanes) before.join(lane->clock);
     const Epoch done = machine.open_group(thread.warp->lanes.front()->products);
     const Access access = machine.access(Use::read, Proxy::asynchronous, done, product.site);
-    rows_of_a(*thread.warp, product).check(access, before);
+    if (product.a_registers == nullptr) rows_of_a(*thread.warp, product).check(access, before);
     rows_of_b(product).check(access, before);
   });
 }

@@ -61,6 +61,8 @@ template <bool>
 TEGULA_ABSENT void store_matrices(SharedAddress, const Matrices&, Site);
 template <class, int, bool, bool, class>
 TEGULA_ABSENT void wgmma(void*, std::uint64_t, std::uint64_t, bool, Site);
+template <class, int, bool>
+TEGULA_ABSENT void wgmma_from_registers(float*, const std::uint32_t*, std::uint64_t, bool, Site);
 // NOLINTEND(*-named-parameter)
 #undef TEGULA_ABSENT
 

@@ -98,6 +98,24 @@ TEGULA_DEVICE void wgmma(SumOf<A>* sum, std::uint64_t a, std::uint64_t b, bool a
   TEGULA_WGMMA(115, 116, 224, 112, 113, 114)
   TEGULA_WGMMA(131, 132, 256, 128, 129, 130)
 }
+
+#define TEGULA_WGMMA_FROM_IF(Type, name, n, a_at, b_at, keep_at, transposed_at)                              \
+  if constexpr (N == (n) && std::same_as<T, Type>)                                                           \
+    asm volatile("{ .reg .pred keep; setp.ne.b32 keep, %" #keep_at ", 0;"                                    \
+                 "  wgmma.mma_async.sync.aligned.m64n" #n "k16.f32." name "." name " {" TEGULA_NAMES_##n "}," \
+                 "  {" a_at "}, %" #b_at ", keep, 1, 1, %" #transposed_at "; }"                              \
+                 : TEGULA_SUM_##n("+f")                                                                      \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int{accumulate}), "n"(int{BTransposed}));
+#define TEGULA_WGMMA_FROM(...) TEGULA_WGMMA_FROM_IF(bf16, "bf16", __VA_ARGS__) TEGULA_WGMMA_FROM_IF(fp16, "f16", __VA_ARGS__)
+
+/// Likewise for a 16-bit A in registers, of which each warp has one fragment; N is 64, 128 or 256. The registers are
+/// read until the wait.
+template <class T, int N, bool BTransposed>
+TEGULA_DEVICE void wgmma_from_registers(float* sum, const std::uint32_t* a, std::uint64_t b, bool accumulate, Site /*site*/) {
+  TEGULA_WGMMA_FROM(64, "%32, %33, %34, %35", 36, 37, 38)
+  TEGULA_WGMMA_FROM(128, "%64, %65, %66, %67", 68, 69, 70)
+  TEGULA_WGMMA_FROM(256, "%128, %129, %130, %131", 132, 133, 134)
+}
 // clang-format on
 
 }  // namespace isa

@@ -59,6 +59,11 @@ void wgmma(SumOf<A>* sum, std::uint64_t a, std::uint64_t b, bool accumulate, Sit
   sim::wgmma({sum, {a, dtype_of<A>, ATransposed}, {b, dtype_of<B>, BTransposed}, N, accumulate, site});
 }
 
+template <class T, int N, bool BTransposed>
+void wgmma_from_registers(float* sum, const std::uint32_t* a, std::uint64_t b, bool accumulate, Site site) {
+  sim::wgmma({sum, {0, dtype_of<T>, false}, {b, dtype_of<T>, BTransposed}, N, accumulate, site, a});
+}
+
 }  // namespace isa
 }  // namespace TEGULA_TARGET
 }  // namespace tegula

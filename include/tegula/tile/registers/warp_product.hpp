@@ -56,6 +56,30 @@ TEGULA_DEVICE void warp_product(Sum& sum, const A& a, const B& b, Site site) {
   }
 }
 
+/// Through one fragment of B at a time; or two, for CDNA4's instruction of twice the depth.
+template <class Sum, AnyRegisterTile A, AnySharedTile B>
+TEGULA_DEVICE void warp_product(Sum& sum, const A& a, const B& b, Site site) {
+  using T = typename A::Element;
+  constexpr int deep = isa::is_cdna4 && A::across % 2 == 0 ? 2 : 1;
+  TEGULA_UNROLL
+  for (int k = 0; k < A::across; k += deep) {
+    TEGULA_UNROLL
+    for (int j = 0; j < Sum::across; ++j) {
+      RegisterTile<T, 16, 16 * deep> piece;
+      load<Operand::b>(piece, b.template col_slice<16 * deep>(k / deep, site).template row_slice<16>(j, site), site);
+      TEGULA_UNROLL
+      for (int band = 0; band < Sum::bands; ++band) {
+        if constexpr (deep == 1) {
+          isa::mma<T>(sum.fragment(band, j), a.fragment(band, k), piece.words, site);
+        } else {
+          const auto quad = [](const std::uint32_t* w) { return isa::Quad{w[0], w[1], w[2], w[3]}; };
+          isa::mma_words<T, 4>(sum.fragment(band, j), quad(a.fragment(band, k)), quad(piece.words), site);
+        }
+      }
+    }
+  }
+}
+
 /// Four of k, for `Count` neighbouring rows of a shared tile of floats, in loads as wide as its order allows.
 template <int Count>
 struct FloatQuads {
