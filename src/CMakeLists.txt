@@ -9,12 +9,15 @@ add_library(tegula SHARED
   model/pipeline.cpp
   model/sheet.cpp
   model/tile_accesses.cpp
+  plan/attention_problem.cpp
   plan/exact_problem.cpp
   plan/matmul_problem.cpp
   plan/planner.cpp
   plan/proof.cpp
   plan/tuning.cpp
   ops/accuracy.cpp
+  ops/arrays.cpp
+  ops/attention.cpp
   ops/bank_probe.cpp
   ops/exact/accumulator.cpp
   ops/exact/call.cpp
@@ -28,7 +31,6 @@ add_library(tegula SHARED
   ops/matmul_layout.cpp
   ops/matmul_types.cpp
   ops/matmul_choice.cpp
-  ops/quantized/arrays.cpp
   ops/quantized/conversions.cpp
   ops/quantized/products.cpp
   ops/quantized/views.cpp

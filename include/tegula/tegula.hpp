@@ -208,6 +208,65 @@ Explanation explain_grouped_matmul(const A& a, const B& b, const TensorView& gro
   return detail::explain_quantized_matmul(a, b, group_ends, out, options);
 }
 
+// Attention. docs/attention.md has its rules.
+
+struct AttentionOptions {
+  /// Query i sits at p = end − queries + i, where its entry's keys end, and sees the keys up to p.
+  bool causal = false;
+  std::optional<double> scale{};         ///< positive; by default one over the root of the head size
+  std::optional<std::int64_t> window{};  ///< with `causal`, a query sees only this many keys
+  /// int32 or int64 [batch]. Entry b's keys are `kv_lengths[b]` from `kv_starts[b]`; by default all that are left, and
+  /// from 0. The others are never used. If they pass the ends of k, the entry's results are NaN.
+  std::optional<TensorView> kv_starts{};
+  std::optional<TensorView> kv_lengths{};
+  /// [heads], of float32 or q's type: one more logit in each softmax's denominator.
+  std::optional<TensorView> sinks{};
+  /// float32 [batch, heads, queries]. `attention` writes each row's natural log-sum-exp there.
+  std::optional<MutableTensorView> lse{};
+  bool deterministic = false;  ///< gives the gradients the same bits each time
+  /// Gives a row of the result the same bits whatever the batch, the other queries and the unused keys are.
+  bool batch_invariant = false;
+  /// Waits for the stream, reads the starts and lengths, and throws if one is faulty.
+  bool validate = false;
+  std::optional<Device> device{};
+  std::string kernel{};
+  Stream stream{};
+  Allocator* allocator = nullptr;
+};
+
+/// out = softmax(scale·q@kᵀ)@v, for tensors [batch, heads, length, size] with any strides.
+///
+/// They are bfloat16 or float16, or on the CPU float32. k and v may have fewer heads, each of which then serves a run
+/// of q's, and v may have another size. On a GPU a size is a multiple of 8, up to 256. A row with no key is zeros.
+void attention(const TensorView& q, const TensorView& k, const TensorView& v, const MutableTensorView& out,
+               const AttentionOptions& options = {});
+
+/// Throws if the operands' shapes do not match.
+Extents attention_shape(const Extents& q, const Extents& k, const Extents& v);
+
+/// What `attention` gave, and the gradients that come back to it.
+struct AttentionResults {
+  TensorView out;
+  TensorView lse;
+  TensorView grad_out;
+  std::optional<TensorView> grad_lse{};
+};
+
+/// Each has the shape and the type of its operand, but that of the sinks is float32.
+struct AttentionGradients {
+  MutableTensorView q;
+  MutableTensorView k;
+  MutableTensorView v;
+  std::optional<MutableTensorView> sinks{};
+};
+
+/// It takes the operands and the options that `attention` had, and does not use their `lse`.
+void attention_backward(const TensorView& q, const TensorView& k, const TensorView& v, const AttentionResults& results,
+                        const AttentionGradients& gradients, const AttentionOptions& options = {});
+
+Explanation explain_attention(const TensorView& q, const TensorView& k, const TensorView& v, const TensorView& out,
+                              const AttentionOptions& options = {});
+
 // The exact operations take float32 or float64, with any strides. Each result is the exact value rounded once, to
 // nearest even, so it has the same bits on every device. docs/exact.md has their rules.
 

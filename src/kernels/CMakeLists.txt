@@ -21,5 +21,6 @@ tegula_add_kernels(tegula SOURCES ozaki/hopper_fp8_planes.cu TARGETS sm90)
 target_sources(tegula PRIVATE exact/rows.cpp complex/rows.cpp ozaki/block.cpp ozaki/costs.cpp ozaki/rows.cpp)
 target_sources(tegula PRIVATE gemm/preparation/preparation.cpp gemm/finishing/finishing.cpp gemm/persistent/rows.cpp
                               gemm/pyramid/rows.cpp gemm/slabs.cpp)
+add_subdirectory(attention)
 add_subdirectory(metal)
 add_subdirectory(quantized)

@@ -119,4 +119,8 @@ bool is_dense_row_major(const TensorView& view) {
   return true;
 }
 
+std::int64_t step_of(const TensorView& view, std::size_t axis) {
+  return view.shape[axis] > 1 && element_count(view.shape) > 0 ? view.strides[axis] : 0;
+}
+
 }  // namespace tegula::ops

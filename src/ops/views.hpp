@@ -18,4 +18,7 @@ bool may_overlap(const TensorView& a, const TensorView& b);
 
 bool is_dense_row_major(const TensorView& view);
 
+/// The stride of an axis that is stepped along, and else 0: no other has been checked.
+std::int64_t step_of(const TensorView& view, std::size_t axis);
+
 }  // namespace tegula::ops

@@ -53,10 +53,6 @@ plan::Chooser<plan::ExactProblem>& exact_chooser() {
   return chooser;
 }
 
-std::int64_t step_of(const TensorView& view, std::size_t axis) {
-  return view.shape[axis] > 1 && element_count(view.shape) > 0 ? view.strides[axis] : 0;
-}
-
 void ExactCall::check_views() const {
   for (const auto& [name, view] : inputs_) check_view(operation_, name, view);
   check_output(operation_, "out", out_);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ops/matmul_arguments.hpp"
+#include "ops/views.hpp"
 #include "plan/chooser.hpp"
 #include "plan/exact_problem.hpp"
 #include "tegula/tegula.hpp"
@@ -74,9 +75,6 @@ class ExactCall {
   MutableTensorView out_;
   ExactOptions options_;
 };
-
-/// The stride of an axis that is stepped along, and else 0: no other has been checked.
-std::int64_t step_of(const TensorView& view, std::size_t axis);
 
 /// The same kernels, as rows of the products' catalogue.
 plan::Catalogue<plan::MatmulProblem> exact_product_candidates();

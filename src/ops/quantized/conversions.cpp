@@ -6,8 +6,8 @@
 
 #include "cpu/quantized.hpp"
 #include "kernels/quantized/rows.hpp"
+#include "ops/arrays.hpp"
 #include "ops/exact/call.hpp"
-#include "ops/quantized/arrays.hpp"
 #include "ops/quantized/views.hpp"
 
 namespace tegula {

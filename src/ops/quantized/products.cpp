@@ -3,10 +3,10 @@
 #include <numeric>
 #include <variant>
 
+#include "ops/arrays.hpp"
 #include "ops/exact/call.hpp"
 #include "ops/matmul_arguments.hpp"
 #include "ops/matmul_choice.hpp"
-#include "ops/quantized/arrays.hpp"
 #include "ops/quantized/views.hpp"
 
 namespace tegula {

@@ -4,12 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "kernels/quantized/conversion/pieces.hpp"
 #include "kernels/quantized/conversion/stages.hpp"
 #include "plan/conversion_problem.hpp"
+#include "plan/room.hpp"
 
 namespace tegula::quantized {
 
@@ -24,22 +24,7 @@ struct Route {
 
 std::vector<Route> gpu_routes();
 
-/// Deals out a workspace. Before there is one, nothing has an address.
-class Room {
- public:
-  explicit Room(std::byte* workspace) : workspace_(workspace) {}
-
-  /// Gives the address `lead` bytes into them.
-  std::uint8_t* take(std::int64_t bytes, std::int64_t lead = 0) {
-    const std::int64_t first = std::exchange(used_, used_ + round_up(bytes, 256));
-    return workspace_ != nullptr ? reinterpret_cast<std::uint8_t*>(workspace_) + (first + lead) : nullptr;
-  }
-  [[nodiscard]] std::int64_t used() const { return used_; }
-
- private:
-  std::byte* workspace_;
-  std::int64_t used_ = 0;
-};
+using plan::Room;
 
 /// Kernels' arguments do not tell what is only read from what is written.
 template <class Data>

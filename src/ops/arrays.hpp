@@ -12,11 +12,15 @@
 
 namespace tegula::ops {
 
-/// The arrays of one call on quantised tensors, each of which has up to four. It keeps the views' addresses, and points
-/// them at the copies if they are sent to another device.
+/// The arrays of a call that has many: a quantised tensor alone has up to four. It keeps the views' addresses, and
+/// points them at the copies if they are sent to another device.
 class Arrays {
  public:
-  explicit Arrays(std::string_view operation) : operation_(operation) { inputs_.reserve(12); }
+  /// `subject` is what Metal has no kernel for.
+  explicit Arrays(std::string_view operation, std::string_view subject = "quantised tensors")
+      : operation_(operation), subject_(subject) {
+    inputs_.reserve(12);
+  }
 
   // These throw unless the view is sound.
   void reads(std::string name, TensorView& view);
@@ -73,6 +77,7 @@ class Arrays {
   void pretend_to_send();
 
   std::string_view operation_;
+  std::string_view subject_;
   std::vector<Input> inputs_;
   std::vector<Output> outputs_;
   Device home_;

@@ -1,4 +1,4 @@
-#include "ops/quantized/arrays.hpp"
+#include "ops/arrays.hpp"
 
 #include <utility>
 
@@ -52,11 +52,11 @@ void Arrays::place(std::optional<Device> wanted) {
         refuse(Error::Kind::value, output.name, " overlaps ", name, "; give it memory of its own");
     };
     for (const auto& [name, view] : inputs_) check(name, *view);
-    if (&output != &outputs_.front()) check(outputs_.front().name, *outputs_.front().view);
+    for (const Output* other = outputs_.data(); other != &output; ++other) check(other->name, *other->view);
   }
   check_sendable(operation_, home_, device_);
   if (device_ == Device::mps() || device_ == Device::sim(Target::apple))
-    refuse(Error::Kind::unsupported, "Metal has no kernel for quantised tensors; use the cpu");
+    refuse(Error::Kind::unsupported, "Metal has no kernel for ", subject_, "; use the cpu");
 }
 
 void Arrays::send(Staging& there) {

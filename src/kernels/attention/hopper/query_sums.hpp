@@ -1,0 +1,89 @@
+// The sums of q's gradient, to which each tile of keys adds its part.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/attention/steps/heads.hpp"
+#include "kernels/attention/steps/softmax.hpp"
+#include "tegula/isa/atomics.hpp"
+#include "tegula/tile.hpp"
+
+namespace tegula::attending {
+inline namespace TEGULA_TARGET {
+
+/// A warp's 16 rows by 64 columns of them. They lie as the registers do, so one instruction covers 512 bytes in a row.
+class QuerySums {
+  using Floats = isa::Run<float, 4>;
+
+ public:
+  using Piece = RegisterTile<float, 16, 64>;
+
+  TEGULA_DEVICE QuerySums(const Work& in, const Query& first, int col)
+      : mine_(reinterpret_cast<Floats*>(
+                  in.sums +
+                  ((std::int64_t{first.entry} * in.problem.q.heads + first.head) * in.padded_rows + first.index) *
+                      in.padded_size +
+                  Piece::rows * col) +
+              Warp::thread()) {}
+
+  /// `terms` may be a warp group's, of which this is the warp's part.
+  template <class Tile>
+  TEGULA_DEVICE void add(const Tile& terms) const {
+    static_assert(Tile::elements == Piece::elements);
+    TEGULA_UNROLL
+    for (int i = 0; i < Piece::elements; i += 4)
+      isa::add_to_global(mine_ + i / 4 * warp_lanes,
+                         {{terms.get(i), terms.get(i + 1), terms.get(i + 2), terms.get(i + 3)}}, Site{});
+  }
+
+  [[nodiscard]] TEGULA_DEVICE Piece load() const {
+    Piece piece;
+    TEGULA_UNROLL
+    for (int i = 0; i < Piece::elements; i += 4) {
+      const Floats four = Memory::load(mine_ + i / 4 * warp_lanes);
+      TEGULA_UNROLL
+      for (int j = 0; j < 4; ++j) piece.words[i + j] = four.values[j];
+    }
+    return piece;
+  }
+
+ private:
+  Floats* mine_;
+};
+
+/// Scales and rounds the sums. A warp takes 16 rows.
+struct RoundQuerySums {
+  using Arguments = Work;
+  static constexpr int threads = stage_threads;
+  static constexpr int warps = threads / warp_lanes;
+
+  struct Shared {
+    SharedArray<Staging<bf16>, warps> staging;
+  };
+
+  static TEGULA_DEVICE void run(const Work& in, Shared shared) {
+    const plan::AttentionProblem& problem = in.problem;
+    const unsigned bands = in.padded_rows / QuerySums::Piece::rows;
+    const unsigned band = block_index().x * warps + Warp::index();
+    const auto head = static_cast<int>(band / bands);
+    const Query first{head / problem.q.heads, head % problem.q.heads,
+                      static_cast<int>(band % bands * QuerySums::Piece::rows)};
+    if (first.entry >= problem.entries) return;
+    const float factor = problem.used_keys<Memory>(first.entry).is_faulty != 0 ? +not_a_number : problem.scale;
+    const auto query_of = [&](int row) { return Query{first.entry, first.head, first.index + row}; };
+    const Staging<bf16> staging = shared.staging[Warp::index()];
+    TEGULA_ROLLED
+    for (int col = 0; col < problem.q.cols; col += QuerySums::Piece::cols) {
+      QuerySums::Piece piece = QuerySums(in, first, col).load();
+      mul(piece, piece, factor);
+      if (problem.dtype == DType::bfloat16) {
+        store_rows(problem.grad_q, piece, staging, query_of, col);
+      } else {
+        store_rows(problem.grad_q, piece, Staging<fp16>(staging.address()), query_of, col);
+      }
+    }
+  }
+};
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula::attending

@@ -1,0 +1,99 @@
+// The portable forward pass. Each warp has its own queries, and the block shares a tile of keys and one of values.
+// Each of those is fetched while the other is multiplied.
+#pragma once
+
+#include "kernels/attention/portable/keys.hpp"
+#include "kernels/attention/steps/softmax.hpp"
+
+namespace tegula::attending {
+inline namespace TEGULA_TARGET {
+
+struct ForwardShape {
+  int size;
+  int warps;
+  int warp_rows;
+  int keys;
+  bool can_slice = false;  ///< whether it takes `Work::slices`
+};
+
+template <class T, ForwardShape shape>
+struct PortableForward {
+  using Element = T;
+  using Arguments = Work;
+  using Block = Warps<shape.warps>;
+  static constexpr Role role = Role::forward;
+  static constexpr int size = shape.size, width = size, rows = shape.warps * shape.warp_rows, step = shape.keys;
+  static constexpr int threads = Block::threads;
+
+  using Task = ForwardTile<rows, shape.warp_rows, shape.can_slice>;
+  using Scores = RegisterTile<float, shape.warp_rows, step>;
+  using Sum = RegisterTile<float, shape.warp_rows, size>;
+
+  struct Shared {
+    OperandTile<T, rows, size> q;
+    OperandTile<T, step, size> k;
+    ValueTile<T, step, size> v;
+  };
+
+  static TEGULA_DEVICE void run(const Work& in, Shared shared) {
+    const plan::AttentionProblem& problem = in.problem;
+    const Task task = Task::of(in);
+    const PackedQueries& mine = task.mine;
+    const plan::Mask mask = problem.mask(task.used.count);
+    const plan::Range steps = task.steps(in, step);
+
+    const auto view = [&](const plan::Heads& of) { return view_of<T>(of, mine.entry, mine.key_head, task.used); };
+    Descent<decltype(shared.k), Block> keys(view(problem.k), steps.first * step);
+    Descent<decltype(shared.v), Block> values(view(problem.v), steps.first * step);
+    const auto q = shared.q.template row_slice<shape.warp_rows>(Warp::index());
+    if (!steps.is_empty()) {
+      load_rows_async<Warp>(q, problem.q, mine);
+      keys.load_async(shared.k);
+    }
+
+    Sum sum{};
+    OnlineSoftmax<Scores> softmax;
+    TEGULA_ROLLED
+    for (int i = steps.first; i < steps.end; ++i) {
+      await_loads();
+      values.load_async(shared.v);
+      Scores scores;
+      mma_abt(scores, q, shared.k, Into::replace);
+      apply_mask(scores, mask, mine, i * step);
+      mul(sum, sum, softmax.step(scores, in.scale_log2));
+      RegisterTile<T, shape.warp_rows, step> weights;
+      convert(weights, scores);
+
+      await_loads();
+      if (i + 1 < steps.end) keys.load_async(shared.k);
+      mma_ab(sum, weights, shared.v);
+    }
+
+    const Work& late = isa::afresh(in);
+    const Task done = Task::of(late);
+    if (shape.can_slice && late.slices > 1) return leave_part(late, softmax, sum, done.mine, done.slice);
+    mul(sum, sum, softmax.finish(late, done.used.is_faulty != 0, done.mine));
+    const auto staging = shared.q.template row_slice<16>(Warp::index() * Scores::bands).template col_slice<64>(0);
+    store_rows(late.problem.out, sum, staging, done.mine);
+  }
+
+ private:
+  static TEGULA_DEVICE void await_loads(Site site = {}) {
+    load_commit(site);
+    load_wait(site);
+    tegula::sync_block(site);
+  }
+
+  static TEGULA_DEVICE void leave_part(const Work& in, OnlineSoftmax<Scores>& softmax, const Sum& sum,
+                                       const PackedQueries& mine, int slice) {
+    const std::int64_t head = std::int64_t{mine.entry} * in.problem.k.heads + mine.key_head;
+    const std::int64_t first = (head * in.padded_rows + mine.first) * in.slices + slice;
+    softmax.each_part([&](int /*slot*/, int row, bool is_first, Part part) {
+      if (is_first) Memory::store(in.parts + (first + row * in.slices), part);
+    });
+    store<Fit::whole>(GlobalView<float>{in.sums + first * size, Sum::rows, size, in.slices * size, 1}, sum, {});
+  }
+};
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula::attending

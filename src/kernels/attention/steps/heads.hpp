@@ -1,0 +1,125 @@
+// Moving tiles of queries and of results, whose rows need not be evenly spaced.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/attention/work.hpp"
+#include "kernels/global_memory.hpp"
+#include "tegula/tile.hpp"
+
+namespace tegula::attending {
+inline namespace TEGULA_TARGET {
+
+struct Memory : kernels::GlobalMemory {
+  template <class T>
+  static TEGULA_DEVICE float widen(T value) {
+    return isa::widen(value);
+  }
+};
+
+/// A row of some `Heads`.
+struct Query {
+  int entry;
+  int head;
+  int index;
+};
+
+/// The queries of all the heads that share a key head, as one matrix: the heads take turns. A tile of it is full even
+/// in decoding, and reads the keys once for them all.
+struct PackedQueries {
+  tegula::detail::Divisor group;
+  int entry;
+  int key_head;
+  int first;  ///< row
+
+  [[nodiscard]] TEGULA_DEVICE int index_of(int row) const {
+    return static_cast<int>(static_cast<unsigned>(first + row) / group);
+  }
+  [[nodiscard]] TEGULA_DEVICE plan::Range indices_of(int rows) const { return {index_of(0), index_of(rows - 1) + 1}; }
+  [[nodiscard]] TEGULA_DEVICE PackedQueries from(int row) const { return {group, entry, key_head, first + row}; }
+
+  TEGULA_DEVICE Query operator()(int row) const {
+    const auto heads = static_cast<int>(unsigned{group});
+    return {entry, key_head * heads + (first + row - index_of(row) * heads), index_of(row)};
+  }
+};
+
+/// A block's packed queries in the forward pass. After its loop a kernel finds them again, which spares the registers.
+template <int Rows, int WarpRows, bool CanSlice = false>
+struct ForwardTile {
+  PackedQueries all;
+  PackedQueries mine;  ///< this warp's
+  plan::UsedKeys used;
+  int slice;
+
+  static TEGULA_DEVICE ForwardTile of(const Work& in) {
+    const auto [entry, key_head, rank] = in.order(uniform(block_index().x));
+    const int slices = CanSlice ? in.slices : 1;
+    const PackedQueries all{in.group, entry, key_head, (in.tiles - 1 - rank / slices) * Rows};
+    return {all, all.from(Warp::index() * WarpRows), in.problem.used_keys<Memory>(entry), rank % slices};
+  }
+
+  /// The tiles of so many keys that it takes.
+  [[nodiscard]] TEGULA_DEVICE plan::Range steps(const Work& in, int step) const {
+    const plan::Range seen = in.problem.mask(used.count).keys_of(all.indices_of(Rows)).in_tiles(step);
+    if constexpr (!CanSlice) return seen;
+    const int each = ceil_div(seen.end - seen.first, in.slices);
+    return {seen.first + slice * each, std::min(seen.first + (slice + 1) * each, seen.end)};
+  }
+};
+
+/// Starts to load a tile whose rows are `query_of(row)`, with zeros past the edges. The rows begin on 16 bytes.
+template <class Group, class Tile, class QueryOf>
+TEGULA_DEVICE void load_rows_async(const Tile& tile, const plan::Heads& from, const QueryOf& query_of, Site site = {}) {
+  tile_detail::Chunks<Tile, Group>::template each<1>([&](int /*round*/, Position near, Position far) {
+    const Position at = near + far;
+    const Query query = query_of(at.row);
+    const bool is_inside = query.index < from.rows && at.col < from.cols;
+    const std::int64_t offset = is_inside ? from.offset(query.entry, query.head, query.index) + at.col : 0;
+    isa::copy_async_if(is_inside, tile.address_of(at), static_cast<const typename Tile::Element*>(from.data) + offset,
+                       site);
+  });
+}
+
+/// Where a warp turns 16 rows of its registers into whole lines of the cache.
+template <class T>
+using Staging = SharedTile<T, 16, 64>;
+
+/// One warp rounds its part of a tile, and stores it at any strides. The rows are `query_of(row)`, and the columns
+/// begin at `first_col`. No other warp uses `staging`.
+template <class Tile, class Stage, class QueryOf>
+TEGULA_DEVICE void store_rows(const plan::Heads& to, const Tile& tile, const Stage& staging, const QueryOf& query_of,
+                              int first_col = 0) {
+  using T = typename Stage::Element;
+  using Chunks = tile_detail::Chunks<Stage, Warp>;
+  using Rounded = RegisterTile<T, Tile::rows, Tile::cols, typename Tile::Group>;
+  using Cut = Pieces<Rounded, Stage::cols>;
+  Rounded rounded;
+  convert(rounded, tile);
+  const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(to.data) / sizeof(T);
+  const bool is_aligned =
+      to.col_stride == 1 && (first | to.entry_stride | to.head_stride | to.row_stride) % Chunks::length == 0;
+  TEGULA_ROLLED
+  for (int piece = 0; piece < Cut::count; ++piece) {
+    const Position corner = Cut::corner(piece) + Position{0, first_col};
+    Warp::sync();
+    Cut::visit(rounded, piece, [&](const auto& one) { store(staging, one); });
+    Warp::sync();
+    Chunks::each([&](int /*round*/, Position near, Position far) {
+      const Position at = corner + near + far;
+      const Query query = query_of(at.row);
+      const isa::SharedAddress from = staging.address_of(near + far);
+      const auto values = isa::load_shared<typename Chunks::Values>(from, Site{});
+      if (query.index >= to.rows || at.col >= to.cols) return;
+      T* const row = to.at<T>(query.entry, query.head, query.index);
+      if (is_aligned) return Memory::store(reinterpret_cast<typename Chunks::Values*>(row + at.col), values);
+      TEGULA_ROLLED
+      for (int i = 0; i < Chunks::length; ++i)
+        Memory::store(row + (at.col + i) * to.col_stride, isa::load_shared<T>(from + i * sizeof(T), Site{}));
+    });
+  }
+}
+
+}  // namespace TEGULA_TARGET
+}  // namespace tegula::attending

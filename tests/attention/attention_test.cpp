@@ -1,0 +1,379 @@
+// Every kernel of attention, on every device that has it.
+
+#include <cmath>
+#include <random>
+
+#include "attention/case.hpp"
+#include "ops/attention.hpp"
+#include "support/devices.hpp"
+#include "support/dropping.hpp"
+
+namespace tegula::test {
+namespace {
+
+constexpr DType half = DType::float16;
+
+/// Between them they reach every instance of every kernel, and the edges of each one's tiles.
+std::vector<AttentionCase> cases() {
+  return {
+      {.name = "a length that does not fill the last tile", .queries = 385, .keys = 385, .causal = true},
+      {.name = "several steps with no mask", .dtype = half, .queries = 70, .keys = 400, .size = 128},
+      {.name = "NaN in the unused part of a cache",
+       .dtype = half,
+       .entries = 2,
+       .queries = 1,
+       .keys = 70,
+       .lengths = {1, 3}},
+      {.name = "more queries than keys",
+       .heads = 2,
+       .queries = 150,
+       .keys = 20,
+       .size = 72,
+       .causal = true,
+       .lay = Lay::by_tokens},
+      {.name = "entries with no keys",
+       .entries = 3,
+       .queries = 5,
+       .keys = 9,
+       .size = 8,
+       .starts = {0, 9, 2},
+       .lengths = {0, 0, 4},
+       .has_sinks = true},
+      {.name = "a window of one", .queries = 40, .keys = 140, .size = 16, .causal = true, .window = 1},
+      {.name = "a window of several tiles",
+       .queries = 200,
+       .keys = 330,
+       .size = 96,
+       .value_size = 40,
+       .causal = true,
+       .window = 150},
+      {.name = "a left-padded batch",
+       .entries = 2,
+       .queries = 33,
+       .keys = 33,
+       .size = 32,
+       .causal = true,
+       .starts = {0, 3}},
+      {.name = "shared keys within a cache",
+       .dtype = half,
+       .entries = 2,
+       .heads = 6,
+       .key_heads = 2,
+       .queries = 7,
+       .keys = 160,
+       .size = 40,
+       .causal = true,
+       .scale = 0.3,
+       .starts = {21, 3},
+       .lengths = {133, 60},
+       .has_sinks = true,
+       .lay = Lay::by_tokens},
+      {.name = "decoding from a long cache",
+       .heads = 4,
+       .keys = 1100,
+       .size = 128,
+       .starts = {30},
+       .lengths = {700},
+       .has_sinks = true},
+      {.name = "the largest size", .queries = 70, .keys = 150, .size = 256, .causal = true},
+      {.name = "a large size between the instances",
+       .dtype = half,
+       .heads = 2,
+       .queries = 3,
+       .keys = 290,
+       .size = 136,
+       .value_size = 200,
+       .lay = Lay::awkward},
+      {.name = "awkward strides",
+       .entries = 2,
+       .heads = 2,
+       .queries = 19,
+       .keys = 37,
+       .size = 24,
+       .lengths = {37, 20},
+       .has_sinks = true,
+       .lay = Lay::awkward},
+      {.name = "no keys at all", .queries = 3, .keys = 0, .size = 8},
+      {.name = "no queries", .queries = 0, .keys = 3, .size = 8, .has_sinks = true},
+      {.name = "no entries", .entries = 0, .size = 8, .has_sinks = true},
+  };
+}
+
+class Attention : public OnDevice {
+ protected:
+  /// A simulated Hopper runs only its own kernels: Ampere's are the same code there.
+  static std::vector<std::string> able(const Explanation& explanation) {
+    std::vector<std::string> names;
+    for (const auto& [kernel, reason] : explanation.candidates) {
+      if (reason.starts_with("estimated") &&
+          (device() != Device::sim(Target::sm90) || kernel.starts_with("attention_hopper")))
+        names.push_back(kernel);
+    }
+    return names;
+  }
+
+  static std::vector<std::string> forward_kernels(const AttentionCase& spec) {
+    const Attended one(spec, device());
+    return able(explain_attention(one.q.view(), one.k.view(), one.v.view(), one.out.view(), one.options));
+  }
+
+  static std::vector<std::string> backward_kernels(const AttentionCase& spec, bool deterministic = false) {
+    Attended one(spec, device());
+    one.options.deterministic = deterministic;
+    return able(ops::explain_attention_backward(one.q.view(), one.k.view(), one.v.view(), one.results(),
+                                                one.gradients(), one.options));
+  }
+
+  static void check_forward(const AttentionCase& spec) {
+    const auto kernels = forward_kernels(spec);
+    EXPECT_FALSE(kernels.empty()) << spec.name;
+    for (const std::string& kernel : kernels) {
+      Attended one(spec, device());
+      one.forward(kernel);
+      EXPECT_TRUE(one.forward_is_right()) << spec.name << ", by " << kernel;
+    }
+  }
+
+  static void check_backward(const AttentionCase& spec) {
+    for (const std::string& kernel : backward_kernels(spec)) {
+      Attended one(spec, device());
+      attend_on_host(one);
+      one.backward(kernel);
+      EXPECT_TRUE(one.backward_is_right()) << spec.name << ", by " << kernel;
+    }
+  }
+
+  /// It spares the simulator the forward pass.
+  static void attend_on_host(Attended& there) {
+    Attended here(there.spec, Device::cpu());
+    here.forward();
+    for (const auto array : {&Attended::out, &Attended::lse}) {
+      (here.*array).fetch();
+      const Extents shape = (here.*array).view().shape;
+      for (std::int64_t i = 0; i < element_count(shape); ++i) {
+        const auto place = std::tuple(i / shape[3] / shape[2] / shape[1], i / shape[3] / shape[2] % shape[1],
+                                      i / shape[3] % shape[2], i % shape[3]);
+        std::apply([&](auto... at) { (there.*array).at(at...) = (here.*array).at(at...); }, place);
+      }
+      (there.*array).send();
+    }
+  }
+
+  static AttentionCase random_case(unsigned seed) {
+    std::mt19937 random(seed);
+    const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
+    const int longest = device().is_gpu() ? 700 : device() == Device::cpu() ? 260 : 140;
+    AttentionCase spec{.name = detail::concat("seed ", seed),
+                       .dtype = up_to(2) == 1 ? half : DType::bfloat16,
+                       .entries = up_to(2),
+                       .key_heads = up_to(2)};
+    spec.heads = spec.key_heads * up_to(3);
+    spec.queries = up_to(up_to(longest));
+    spec.keys = up_to(longest);
+    spec.size = 8 * up_to(up_to(32));
+    if (device() == Device::cpu() && seed % 2 == 0) spec.dtype = DType::float32, spec.size = up_to(600);
+    spec.causal = up_to(3) > 1;
+    if (spec.causal && up_to(2) == 1) spec.window = up_to(spec.keys);
+    for (int entry = 0; entry < spec.entries && seed % 3 != 0; ++entry) {
+      spec.starts.push_back(up_to(up_to(spec.keys)) - 1);
+      spec.lengths.push_back(up_to(spec.keys - spec.starts.back()));
+    }
+    spec.has_sinks = up_to(2) == 1;
+    spec.lay = static_cast<Lay>(up_to(3) - 1);
+    return spec;
+  }
+};
+
+TEST_P(Attention, ForwardIsRightByEveryKernel) { std::ranges::for_each(cases(), check_forward); }
+
+TEST_P(Attention, BackwardIsRightByEveryKernel) {
+  ASSERT_GE(backward_kernels({}).size(), 1);
+  std::ranges::for_each(cases(), check_backward);
+}
+
+TEST_P(Attention, IsRightOnRandomProblems) {
+  for (unsigned seed = 0; seed < (device().is_gpu() ? 30 : device() == Device::cpu() ? 8 : 3); ++seed) {
+    const AttentionCase spec = random_case(seed + 100 * device().index());
+    check_forward(spec);
+    check_backward(spec);
+  }
+}
+
+TEST_P(Attention, WritesEveryRowOfManyTiles) {
+  // In the simulator too, a block takes pairs of tiles, and one tile is left over.
+  const bool is_simulated = device().kind() == Device::Kind::sim;
+  for (const bool causal : {false, true}) {
+    const AttentionCase spec =
+        is_simulated ? AttentionCase{.heads = 3, .queries = 390, .keys = causal ? 390 : 9, .size = 8, .causal = causal}
+                     : AttentionCase{.entries = 2,
+                                     .heads = 8,
+                                     .key_heads = 8,
+                                     .queries = 1024,
+                                     .keys = device().is_gpu() ? 1024 : 70,
+                                     .causal = causal};
+    Attended one(spec, device());
+    one.options.batch_invariant = is_simulated;
+    one.forward();
+    EXPECT_TRUE(one.forward_is_right());
+  }
+}
+
+TEST_P(Attention, GivesARowTheSameBitsInAnyCompanyWhenBatchInvariant) {
+  const AttentionCase whole{.entries = 2,
+                            .heads = 2,
+                            .queries = 140,
+                            .keys = 300,
+                            .causal = true,
+                            .window = 200,
+                            .starts = {0, 13},
+                            .lengths = {20, 270}};
+  Attended prefill(whole, device());
+  prefill.options.batch_invariant = true;
+  prefill.forward();
+  ASSERT_TRUE(prefill.forward_is_right());
+
+  // The second entry alone, as it was when each of these queries was decoded, in a smaller cache at odd strides.
+  for (const int query : {0, 77, 139}) {
+    const int keys = 270 - 139 + query;
+    Attended decode({.heads = 2, .keys = keys, .causal = true, .window = 200, .lay = Lay::awkward}, device());
+    for (int col = 0; col < 64; ++col) {
+      for (const int head : {0, 1}) decode.q.at(0, head, 0, col) = prefill.q.at(1, head, query, col);
+      for (int key = 0; key < keys; ++key) {
+        decode.k.at(0, 0, key, col) = prefill.k.at(1, 0, 13 + key, col);
+        decode.v.at(0, 0, key, col) = prefill.v.at(1, 0, 13 + key, col);
+      }
+    }
+    for (HeadArray* array : {&decode.q, &decode.k, &decode.v}) array->send();
+    decode.options.batch_invariant = true;
+    decode.forward();
+    ASSERT_TRUE(decode.forward_is_right());
+    for (const int head : {0, 1}) {
+      EXPECT_EQ(decode.lse.at(0, head, 0), prefill.lse.at(1, head, query));
+      for (int col = 0; col < 64; ++col) ASSERT_EQ(decode.out.at(0, head, 0, col), prefill.out.at(1, head, query, col));
+    }
+  }
+}
+
+TEST_P(Attention, GivesTheSameGradientsEachTimeWhenDeterministic) {
+  const AttentionCase spec{.heads = 2, .queries = device().is_gpu() ? 600 : 20, .keys = device().is_gpu() ? 3000 : 390};
+  for (const std::string& kernel : backward_kernels(spec, true)) {
+    std::vector<std::vector<double>> runs;
+    for (const std::uint64_t seed : {1, 2}) {
+      const Simulation interleaving({.seed = seed});
+      Attended one(spec, device());
+      attend_on_host(one);
+      one.options.deterministic = true;
+      one.backward(kernel);
+      runs.emplace_back();
+      for (HeadArray* array : {&one.grad_q, &one.grad_k, &one.grad_v}) {
+        array->fetch();
+        runs.back().insert(runs.back().end(), &array->at(0, 0, 0),
+                           &array->at(0, 0, 0) + element_count(array->view().shape));
+      }
+    }
+    EXPECT_TRUE(runs[0] == runs[1]) << kernel;
+  }
+}
+
+TEST_P(Attention, SpoilsOnlyAnEntryWhoseKeysPassTheCache) {
+  if (device() == Device::cpu()) GTEST_SKIP() << "indices on the CPU are always checked";
+  const AttentionCase spec{
+      .entries = 4, .queries = 2, .keys = 600, .size = 8, .starts = {-1, 1, 590, 5}, .lengths = {3, 1LL << 40, 11, 9}};
+  const auto expect_spoilt = [](HeadArray& array, const std::string& kernel) {
+    EXPECT_TRUE(array.fetch());
+    for (int entry = 0; entry < 4; ++entry) EXPECT_EQ(std::isnan(array.at(entry, 0, 1, 0)), entry < 3) << kernel;
+  };
+  // The results begin as NaN, which would hide one that is not written.
+  const auto cleared = [&] {
+    Attended one(spec, device());
+    for (HeadArray* array : {&one.out, &one.lse, &one.grad_q, &one.grad_k, &one.grad_v}) {
+      std::fill_n(&array->at(0, 0, 0), element_count(array->view().shape), 0.0);
+      array->send();
+    }
+    return one;
+  };
+  for (const std::string& kernel : forward_kernels(spec)) {
+    Attended one = cleared();
+    one.forward(kernel);
+    for (HeadArray* array : {&one.out, &one.lse}) expect_spoilt(*array, kernel);
+  }
+  for (const std::string& kernel : backward_kernels(spec)) {
+    Attended one = cleared();
+    one.backward(kernel);
+    for (HeadArray* array : {&one.grad_q, &one.grad_k, &one.grad_v}) expect_spoilt(*array, kernel);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Heads, Attention,
+                         testing::Values(Device::cpu(), Device::sim(Target::sm80), Device::sim(Target::sm90),
+                                         Device::sim(Target::gfx942), Device::sim(Target::gfx950), Device::cuda(),
+                                         Device::hip()),
+                         device_label);
+
+using AttentionSynchronisations = Attention;
+
+TEST_P(AttentionSynchronisations, EachIsNeeded) {
+  Dropping dropping;
+  const auto add = [&](const AttentionCase& spec, const std::string& kernel, bool is_backward) {
+    const auto run = [=] {
+      Attended one(spec, device());
+      if (is_backward) attend_on_host(one);
+      is_backward ? one.backward(kernel) : one.forward(kernel);
+      return one;
+    };
+    const Simulation whole;
+    run();
+    dropping.add(whole, {run, [=] { return run().forward_is_right(); }});
+  };
+  const bool is_hopper = device() == Device::sim(Target::sm90);
+  const AttentionCase forward{.queries = 2, .keys = 400, .size = 72};
+  for (const std::string& kernel : forward_kernels(forward)) add(forward, kernel, false);
+  if (is_hopper) {
+    // A block takes more tiles than it has stages of queries, or of keys; and with no keys, its producer runs far
+    // ahead.
+    add({.entries = 5, .size = 256}, "attention_hopper", false);
+    add({.entries = 9, .size = 8}, "attention_hopper", false);
+    add({.entries = 20, .keys = 0, .size = 8}, "attention_hopper", false);
+  }
+  const AttentionCase backward{
+      .queries = is_hopper ? 200 : 70, .keys = is_hopper ? 260 : 70, .size = 72, .has_sinks = true};
+  for (const std::string& kernel : backward_kernels(backward)) add(backward, kernel, true);
+  if (!is_hopper) return dropping.expect_each_is_needed();
+  // The tiles bring these with them: the fence of a product straight after another, the wait for a ring that is filled
+  // once, and a mailbox's barrier after the one that the result's staging has.
+  dropping.expect_each_is_needed({{"wgmma fence", 4}, {"mbarrier wait", 1}, {"warp barrier", 1}});
+}
+
+using AttentionBanks = Attention;
+
+TEST_P(AttentionBanks, HaveNoConflictInAMainLoop) {
+  for (const int size : {64, 128, 256}) {
+    const AttentionCase spec{.queries = 2, .keys = 70, .size = size};
+    const auto expect_none = [&](const std::string& kernel, const auto& run) {
+      const Simulation simulation;
+      run();
+      EXPECT_FALSE(simulation.report.banks.empty());
+      for (const auto& [where, banks] : simulation.report.banks) {
+        // On AMD the staging of the results has some.
+        if (detail::is_cdna(static_cast<Target>(device().index())) && where.file.ends_with("heads.hpp")) continue;
+        EXPECT_EQ(banks.conflicts, 0) << kernel << ' ' << size << " at " << where.file << ':' << where.line;
+      }
+    };
+    Attended one(spec, device());
+    for (const std::string& kernel : forward_kernels(spec)) expect_none(kernel, [&] { one.forward(kernel); });
+    for (const std::string& kernel : backward_kernels(spec)) expect_none(kernel, [&] { one.backward(kernel); });
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Heads, AttentionBanks,
+                         testing::Values(Device::sim(Target::sm80), Device::sim(Target::sm90),
+                                         Device::sim(Target::gfx942), Device::sim(Target::gfx950)),
+                         device_label);
+
+INSTANTIATE_TEST_SUITE_P(Heads, AttentionSynchronisations,
+                         testing::Values(Device::sim(Target::sm80), Device::sim(Target::sm90),
+                                         Device::sim(Target::gfx950)),
+                         device_label);
+
+}  // namespace
+}  // namespace tegula::test

@@ -1,0 +1,57 @@
+"""What the compilers have made of attention's main loops."""
+
+import re
+
+import pytest
+
+from cdna_code import TARGETS, kernels, letters, reports
+from compiled import sass_of
+
+
+def loop_of(code):
+    """The innermost one that has matrix instructions, with the mask's code, which lies at its end."""
+    loops = [
+        (code.index_of[one.target], end)
+        for end, one in enumerate(code.instructions)
+        if one.target and any(other.is_matrix for other in code.instructions[code.index_of[one.target] : end])
+    ]
+    begin = max(loops)[0]
+    return code.instructions[begin : max(loops)[1]]
+
+
+def copies_in(code):
+    """Between the two files of registers, or within the accumulators'."""
+    return sum(one.name.startswith("v_accvgpr") for one in loop_of(code))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_ping_pongs_clusters_are_unbroken_and_two_waves_fit(target):
+    found = kernels(target, "attention_ping_pong")
+    assert len(found) == 4
+    for name, code in found.items():
+        loop = loop_of(code)
+        assert re.sub(r"m+", "m", re.sub(r"[rf]", ".", letters(loop))).strip(".").count("|<m>|") == 2, name
+        assert letters(loop).count("|") == 4, name
+        # Two tiles stay in flight.
+        waits = [int(count) for one in loop for count in re.findall(r"vmcnt\((\d+)\)", one.operands)]
+        assert waits == [letters(loop).count("f")] * 2, name
+        assert reports(target)[name]["Occupancy [waves/SIMD]"] >= 2
+
+
+def test_the_pinned_backward_pass_copies_no_register_and_the_unpinned_one_does():
+    (unpinned,) = map(copies_in, kernels("gfx950", "unpinned_attention").values())
+    pinned = {target: [*map(copies_in, kernels(target, "attention_pinned").values())] for target in TARGETS}
+    print("copies in a step without pins:", unpinned, "and with them:", pinned)
+    assert pinned["gfx950"] == [0] * 8
+    assert unpinned > 100
+    # CDNA3 keeps a few addresses among the accumulators.
+    assert max(pinned["gfx942"]) < 32
+
+
+def test_hoppers_softmax_runs_beside_a_product():
+    functions = sass_of("src/kernels/attention/tegula_attend_sm90").split("Function : ")[1:]
+    assert len(functions) == 6
+    for function in functions:
+        # From the wait for the scores to the wait for the product with the last values.
+        (between,) = re.findall(r"DEPBAR\.LE gsb0, 0x1(.*?)DEPBAR\.LE gsb0, 0x0", function, re.DOTALL)
+        assert between.count("MUFU.EX2") >= 32, function.split()[0]
