@@ -7,6 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 get_directory_property(warnings COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN tegula
+  native/attention.cpp
   native/call.cpp
   native/dlpack.cpp
   native/exact.cpp

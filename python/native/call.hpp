@@ -101,6 +101,7 @@ void define(nb::module_& module, const char* name, nb::object (*function)(Handle
 
 // Each file of bindings has one of these, and module.cpp calls them.
 void bind_matmul(nb::module_& module);
+void bind_attention(nb::module_& module);
 void bind_exact(nb::module_& module);
 void bind_quantized(nb::module_& module);
 void bind_loaded_kernel(nb::module_& module);

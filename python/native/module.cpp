@@ -52,6 +52,7 @@ NB_MODULE(_native, module) {  // NOLINT
   module.def("configure", change_settings, nb::arg().none(), nb::arg().none(), nb::arg().none());
   module.def("metal_source", [] { return static_cast<const char*>(tegula::kernels::metal_kernels().front()->image); });
   bind_matmul(module);
+  bind_attention(module);
   bind_exact(module);
   bind_quantized(module);
   bind_loaded_kernel(module);

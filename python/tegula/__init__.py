@@ -8,6 +8,7 @@ from types import ModuleType
 
 from . import _native
 from ._accumulator import Accumulator
+from ._attention import attention
 from ._exact import dot, spmv, stencil, sum
 from ._explain import Explanation, explain
 from ._kit import Kernel, get_cmake_dir, get_include, load_kernel
@@ -22,6 +23,7 @@ __all__ = [
     "Explanation",
     "Kernel",
     "Quantized",
+    "attention",
     "configure",
     "dequantize",
     "devices",

@@ -80,6 +80,10 @@ class Framework:
     def empty(self, like: Array, shape: list[int], dtype: str) -> Array:
         raise TypeError(f"cannot make a result of type {type(like).__name__}; pass one as out")
 
+    def empty_by_tokens(self, like: Array, shape: tuple[int, ...]) -> Array:
+        """[batch, heads, length, size] of like's type, that lies as [batch, length, heads, size]; or else None."""
+        return None
+
     def scalar(self, like: Array, value: float) -> Array:
         """A float32 array with no axes, on the device of `like`."""
         raise TypeError(f"cannot make a scale of type {type(like).__name__}; pass it as an array")
@@ -129,6 +133,10 @@ class NumPy(Framework):
             except ImportError:
                 raise TypeError(f"a {dtype} result needs the package ml_dtypes; or choose an out_dtype") from None
         return self.module.empty(shape, dtype)
+
+    def empty_by_tokens(self, like: Array, shape: tuple[int, ...]) -> Array:
+        batch, heads, length, size = shape
+        return self.empty(like, [batch, length, heads, size], like.dtype.name).swapaxes(1, 2)
 
     def scalar(self, like: Array, value: float) -> Array:
         array = self.empty(like, [], "float32")

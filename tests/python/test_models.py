@@ -82,6 +82,7 @@ def test_real_gpt2_says_the_same():
     our_tokens, our_logits = speak()
 
     print(f"the logits differ by at most {(our_logits - logits).abs().max():.2g}")
+    assert model.config._attn_implementation == "tegula"
     assert len(logits) == 20
     assert torch.equal(our_tokens, tokens)
     assert (our_logits - logits).abs().max() <= 1e-3

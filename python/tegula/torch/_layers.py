@@ -41,14 +41,17 @@ def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> N
         QuantizedLinear.adopt(layer, weight)
 
 
-def accelerate(model: Model, *, weights: str | None = None) -> Model:
-    """Moves a model's linear layers onto Tegula, in place, and returns it.
+def accelerate(model: Model, *, weights: str | None = None, attention: bool | None = None) -> Model:
+    """Moves a model's linear layers, and the attention of one of Hugging Face's, onto Tegula, in place, and returns it.
 
     Those are `torch.nn.Linear` and Hugging Face's `Conv1D`, but not their subclasses, which may compute anything.
     Only a layer's class changes, to a subclass. So its parameters, hooks and state dict stay as they were.
 
     With `weights`, a format of `quantize`, a layer becomes a `QuantizedLinear` and gives up its weight. One whose
     weight is tied to an embedding keeps it. A float32 input is rounded to bfloat16, and the result is float32.
+
+    `attention` sets a model's `attn_implementation` to "tegula". By default it is set where the model takes such back
+    ends, caps no logits, and has 16-bit weights, or float32 ones on the CPU. Dropout in it is then an error.
 
     >>> import torch, tegula.torch
     >>> model = tegula.torch.accelerate(torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.ReLU()))
@@ -57,6 +60,8 @@ def accelerate(model: Model, *, weights: str | None = None) -> Model:
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"accelerate: model must be a torch.nn.Module, not of type {type(model).__name__}")
+    if attention is not None and not isinstance(attention, bool):
+        raise TypeError(f"accelerate: attention must be True, False or None, not of type {type(attention).__name__}")
     ours: dict[type, type] = {torch.nn.Linear: Linear}
     if hugging_face := sys.modules.get("transformers.pytorch_utils"):
         from ._conv1d import Conv1D
@@ -68,4 +73,13 @@ def accelerate(model: Model, *, weights: str | None = None) -> Model:
         if type(layer) in ours:
             layer.__class__ = ours[type(layer)]
             _align(layer)
+    if attention is not False and "transformers.modeling_utils" in sys.modules:
+        from ._transformers import adopt
+
+        adopt(model, insists=bool(attention))
     return model
+
+
+def register_attention() -> None:
+    """Lets Hugging Face's models be loaded with `attn_implementation="tegula"`. `accelerate` does this too."""
+    from . import _transformers  # noqa: F401

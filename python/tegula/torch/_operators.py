@@ -45,6 +45,20 @@ def as_number(number: Any) -> object:
     return float(number)
 
 
+def _as_real(number: Any) -> object:
+    if isinstance(number, (torch.SymFloat, torch.SymInt)):
+        return number
+    if isinstance(number := as_number(number), complex):
+        raise TypeError("it must be a real number, not of type complex")
+    return number
+
+
+def _as_integer(number: Any) -> object:
+    if not isinstance(number, (Integral, torch.SymInt)):
+        raise TypeError(f"it must be an integer, not of type {type(number).__name__}")
+    return number
+
+
 def _as_integers(numbers: Any) -> object:
     if any(not isinstance(one, (Integral, torch.SymInt)) for one in numbers):
         raise TypeError("it must be an integer, or several")
@@ -55,6 +69,8 @@ _CONVERSIONS: dict[str, Callable[[object], object]] = {
     "ScalarType?": as_dtype,
     "Scalar": as_number,
     "bool": _as_flag,
+    "float?": _as_real,
+    "SymInt?": _as_integer,
     "int[]?": _as_integers,
     "SymInt": lambda extent: extent,
     "str": str,
@@ -90,10 +106,12 @@ def shard(operator: Any, rule: Shardings) -> None:
 
 
 class Operator:
-    def __init__(self, operation: Operation, parameters: str, fake: Callable[..., torch.Tensor]) -> None:
+    def __init__(
+        self, operation: Operation, parameters: str, fake: Callable[..., Any], results: str = "Tensor"
+    ) -> None:
         """`parameters` is the schema's list, in the native function's order; all but the operands have defaults.
 
-        `fake` takes them and maybe `out`, and makes an empty result.
+        `fake` takes them and maybe `out`, and makes empty `results`. `out` takes the first.
         """
         name = self.name = operation.name
         self.operation = operation
@@ -101,7 +119,7 @@ class Operator:
         self._cast: Callable[..., tuple[Any, ...]] = lambda _dtype, *given: given
         self.parameters = [tuple(one.split("=")[0].split()) for one in parameters.split(", ")]
         self.tensors = sum(kind.startswith("Tensor") for kind, _ in self.parameters)
-        LIBRARY.define(f"{name}({parameters}) -> Tensor", tags=torch.Tag.pt2_compliant_tag)
+        LIBRARY.define(f"{name}({parameters}) -> {results}", tags=torch.Tag.pt2_compliant_tag)
         LIBRARY.define(f"{name}_out(Tensor(a!) out, {parameters}) -> ()", tags=torch.Tag.pt2_compliant_tag)
         self.functional = getattr(torch.ops.tegula, name).default
         self.mutating = getattr(torch.ops.tegula, f"{name}_out").default
@@ -130,6 +148,9 @@ class Operator:
 
     def _fake_write(self, out: torch.Tensor, *given: Any) -> None:
         result = self._fake(*self.filled(given), out=out)
+        self.check_place(out, result[0] if isinstance(result, tuple) else result)
+
+    def check_place(self, out: torch.Tensor, result: torch.Tensor) -> None:
         if (out.shape, out.dtype, out.device) != (result.shape, result.dtype, result.device):
             wanted = f"{tuple(result.shape)}, {result.dtype} and on {result.device}"
             raise ValueError(f"{self.name}: out must be {wanted}")
@@ -143,8 +164,8 @@ class Operator:
             setup_context(context, arguments, result)
             return result
 
-        def backward_of_all(context: Any, grad: torch.Tensor) -> tuple[Any, ...]:
-            found = backward(context, grad)
+        def backward_of_all(context: Any, *grads: torch.Tensor) -> tuple[Any, ...]:
+            found = backward(context, *grads)
             return found + (None,) * (len(self.parameters) + 1 - len(found))
 
         def below_autograd(*given: Any) -> Any:

@@ -19,6 +19,10 @@ class Tensors(Framework):
         # PyTorch takes a microsecond longer over a list, or a keyword.
         return like.new_empty(*shape) if shape and wanted is like.dtype else like.new_empty(shape, dtype=wanted)
 
+    def empty_by_tokens(self, like: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor:
+        _, heads, length, size = shape
+        return like.new_empty_strided(shape, (length * heads * size, size, heads * size, 1))
+
     def scalar(self, like: torch.Tensor, value: float) -> torch.Tensor:
         # The compiler takes a fill for a constant, and would start again for each value.
         if torch.compiler.is_compiling():
