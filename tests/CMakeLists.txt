@@ -7,6 +7,9 @@ else()
 endif()
 include(GoogleTest)
 
+# A test takes longer to optimise than to run. Null and overflowing pointers are checked for in the library's own code.
+add_compile_options($<$<CONFIG:Release>:-O1> ${TEGULA_TWIN_OPTIONS})
+
 # One program holds every C++ test; each folder adds its own files to it.
 add_executable(tegula-tests support/untuned.cpp)
 target_include_directories(tegula-tests PRIVATE .)

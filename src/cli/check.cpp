@@ -4,6 +4,7 @@
 
 #include "cli/child.hpp"
 #include "cli/tuning_file.hpp"
+#include "conformance/attention/cases.hpp"
 #include "conformance/blackwell_cases.hpp"
 #include "conformance/matmul_cases.hpp"
 #include "conformance/quantized_cases.hpp"
@@ -28,6 +29,13 @@ enum Tag : char {
   proof_device = 'k',
   proof_problem = 'q'
 };
+
+template <class Case>
+std::vector<Case> evenly_among(const std::vector<Case>& cases, std::size_t most) {
+  std::vector<Case> chosen(std::min(most, cases.size()));
+  for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i] = cases[i * cases.size() / chosen.size()];
+  return chosen;
+}
 
 void check(const CheckRequest& request, const LineSink& send) {
   const auto say = [&](Tag tag, const auto& what) {
@@ -65,42 +73,42 @@ void check(const CheckRequest& request, const LineSink& send) {
     }
   }
 
+  const auto check_subject = [&](const std::string& name, const auto& cases, const auto& fault_of) {
+    say(Tag::subject, name);
+    for (const auto& one : cases) {
+      say(Tag::product, one);
+      try {
+        if (const conformance::Fault fault = fault_of(one)) return say(Tag::fault, *fault);
+      } catch (const std::exception& error) {
+        return say(Tag::fault, detail::concat(error.what(), ", for ", one));
+      }
+    }
+  };
+
   const bool is_simulated = device.kind() == Device::Kind::sim;
   const std::size_t most = is_simulated ? 2 : 16;
   std::size_t turn = 0;
   for (auto [name, cases] : conformance::matmul_subjects(static_cast<int>(most))) {
     std::erase_if(cases, [&](const auto& product) { return !conformance::is_offered(product, device); });
     if (cases.empty()) continue;
-    say(Tag::subject, "matmul: " + name);
-    const std::size_t count = std::min(most, cases.size());
-    conformance::Fault fault;
-    for (std::size_t i = 0; i < count && !fault; ++i) {
-      const conformance::ProductCase& product = cases[i * cases.size() / count];
-      say(Tag::product, product);
-      try {
-        conformance::Trial trial = conformance::whole_trial(product, device);
-        // The simulator has time for the planner's choice and one other.
-        if (is_simulated && trial.kernels.size() > 1) {
-          trial.kernels = {trial.kernels.front(), trial.kernels[1 + turn++ % (trial.kernels.size() - 1)]};
-        }
-        fault = conformance::fault_of(trial, device);
-      } catch (const std::exception& error) {
-        fault = detail::concat(error.what(), ", for ", product);
-      }
-    }
-    if (fault) say(Tag::fault, *fault);
+    check_subject("matmul: " + name, evenly_among(cases, most), [&](const conformance::ProductCase& product) {
+      conformance::Trial trial = conformance::whole_trial(product, device);
+      // The simulator has time for the planner's choice and one other.
+      if (is_simulated && trial.kernels.size() > 1)
+        trial.kernels = {trial.kernels.front(), trial.kernels[1 + turn++ % (trial.kernels.size() - 1)]};
+      return conformance::fault_of(trial, device);
+    });
   }
 
   if (info.target == Target::apple) return;
-  say(Tag::subject, "quantised tensors");
-  for (const conformance::QuantizedCase& product : conformance::quantized_cases()) {
-    say(Tag::product, product);
-    try {
-      if (const auto fault = conformance::fault_of(product, device)) return say(Tag::fault, *fault);
-    } catch (const std::exception& error) {
-      return say(Tag::fault, detail::concat(error.what(), ", for ", product));
-    }
-  }
+  check_subject("quantised tensors", conformance::quantized_cases(),
+                [&](const auto& product) { return conformance::fault_of(product, device); });
+  auto attention = conformance::attention_cases();
+  if (is_simulated) std::erase_if(attention, [](const auto& spec) { return spec.queries * spec.keys > 1000; });
+  check_subject("attention", attention, [&](const conformance::AttentionCase& spec) {
+    const conformance::Fault fault = conformance::forward_fault_of(spec, device);
+    return fault ? fault : conformance::backward_fault_of(spec, device);
+  });
 }
 
 /// The entry of the tuning file that turns a device's own kernels on.

@@ -21,7 +21,7 @@ double AttentionProblem::pairs() const {
 
 Signature AttentionProblem::signature() const {
   Signature result;
-  result.add(dtype, is_backward, is_causal, is_deterministic, is_batch_invariant, entries, window, is_ragged());
+  result.add(dtype, is_backward, is_causal, is_deterministic, is_batch_invariant, entries, window);
   for (const Heads* one : {&q, &k, &v, &out, &grad_out}) {
     result.add(reinterpret_cast<std::uintptr_t>(one->data) % 16, one->entry_stride, one->head_stride, one->row_stride,
                one->col_stride, one->heads, one->rows, one->cols);

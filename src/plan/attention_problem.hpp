@@ -94,7 +94,6 @@ struct AttentionProblem {
   /// The heads of q that share one of k.
   [[nodiscard]] constexpr int group() const { return q.heads / k.heads; }
   [[nodiscard]] constexpr int size() const { return k.cols > v.cols ? k.cols : v.cols; }
-  [[nodiscard]] constexpr bool is_ragged() const { return starts.is_present || lengths.is_present; }
 
   template <class Memory>
   [[nodiscard]] TEGULA_ANYWHERE UsedKeys used_keys(int entry) const {

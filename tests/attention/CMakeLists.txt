@@ -1,2 +1,2 @@
-target_sources(tegula-tests PRIVATE arguments_test.cpp attention_test.cpp case.cpp mask_test.cpp)
+target_sources(tegula-tests PRIVATE arguments_test.cpp attention_test.cpp mask_test.cpp)
 tegula_add_kernels(tegula-tests SOURCES unpinned_test.cu TARGETS gfx950)

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "attention/case.hpp"
+#include "conformance/attention/attended.hpp"
 #include "ops/attention.hpp"
 #include "runtime/backend.hpp"
 #include "support/devices.hpp"
@@ -13,6 +13,8 @@
 namespace tegula::test {
 namespace {
 
+using conformance::Attended;
+using conformance::AttentionCase;
 using testing::HasSubstr;
 
 const Device hopper = Device::sim(Target::sm90);
@@ -155,7 +157,7 @@ TEST_P(LargeAttention, ReachesOffsetsPastTwoToThe31) {
     move(last.grad_out.view(), last_of(out));
     attention(q.view(), k.view(), v.view(), out.view(), {.kv_lengths = lengths.view(), .kernel = kernel});
     move(last_of(out), last.out.view());
-    EXPECT_TRUE(last.forward_is_right()) << kernel;
+    EXPECT_EQ(last.forward_fault(), std::nullopt) << kernel;
   }
 }
 

@@ -3,168 +3,23 @@
 #include <cmath>
 #include <random>
 
-#include "attention/case.hpp"
-#include "ops/attention.hpp"
+#include "conformance/attention/cases.hpp"
 #include "support/devices.hpp"
 #include "support/dropping.hpp"
 
 namespace tegula::test {
 namespace {
 
-constexpr DType half = DType::float16;
-
-/// Between them they reach every instance of every kernel, and the edges of each one's tiles.
-std::vector<AttentionCase> cases() {
-  return {
-      {.name = "a length that does not fill the last tile", .queries = 385, .keys = 385, .causal = true},
-      {.name = "several steps with no mask", .dtype = half, .queries = 70, .keys = 400, .size = 128},
-      {.name = "NaN in the unused part of a cache",
-       .dtype = half,
-       .entries = 2,
-       .queries = 1,
-       .keys = 70,
-       .lengths = {1, 3}},
-      {.name = "more queries than keys",
-       .heads = 2,
-       .queries = 150,
-       .keys = 20,
-       .size = 72,
-       .causal = true,
-       .lay = Lay::by_tokens},
-      {.name = "entries with no keys",
-       .entries = 3,
-       .queries = 5,
-       .keys = 9,
-       .size = 8,
-       .starts = {0, 9, 2},
-       .lengths = {0, 0, 4},
-       .has_sinks = true},
-      {.name = "a window of one", .queries = 40, .keys = 140, .size = 16, .causal = true, .window = 1},
-      {.name = "a window of several tiles",
-       .queries = 200,
-       .keys = 330,
-       .size = 96,
-       .value_size = 40,
-       .causal = true,
-       .window = 150},
-      {.name = "a left-padded batch",
-       .entries = 2,
-       .queries = 33,
-       .keys = 33,
-       .size = 32,
-       .causal = true,
-       .starts = {0, 3}},
-      {.name = "shared keys within a cache",
-       .dtype = half,
-       .entries = 2,
-       .heads = 6,
-       .key_heads = 2,
-       .queries = 7,
-       .keys = 160,
-       .size = 40,
-       .causal = true,
-       .scale = 0.3,
-       .starts = {21, 3},
-       .lengths = {133, 60},
-       .has_sinks = true,
-       .lay = Lay::by_tokens},
-      {.name = "decoding from a long cache",
-       .heads = 4,
-       .keys = 1100,
-       .size = 128,
-       .starts = {30},
-       .lengths = {700},
-       .has_sinks = true},
-      {.name = "the largest size", .queries = 70, .keys = 150, .size = 256, .causal = true},
-      {.name = "a large size between the instances",
-       .dtype = half,
-       .heads = 2,
-       .queries = 3,
-       .keys = 290,
-       .size = 136,
-       .value_size = 200,
-       .lay = Lay::awkward},
-      {.name = "awkward strides",
-       .entries = 2,
-       .heads = 2,
-       .queries = 19,
-       .keys = 37,
-       .size = 24,
-       .lengths = {37, 20},
-       .has_sinks = true,
-       .lay = Lay::awkward},
-      {.name = "no keys at all", .queries = 3, .keys = 0, .size = 8},
-      {.name = "no queries", .queries = 0, .keys = 3, .size = 8, .has_sinks = true},
-      {.name = "no entries", .entries = 0, .size = 8, .has_sinks = true},
-  };
-}
+using namespace conformance;
 
 class Attention : public OnDevice {
  protected:
-  /// A simulated Hopper runs only its own kernels: Ampere's are the same code there.
-  static std::vector<std::string> able(const Explanation& explanation) {
-    std::vector<std::string> names;
-    for (const auto& [kernel, reason] : explanation.candidates) {
-      if (reason.starts_with("estimated") &&
-          (device() != Device::sim(Target::sm90) || kernel.starts_with("attention_hopper")))
-        names.push_back(kernel);
-    }
-    return names;
-  }
-
-  static std::vector<std::string> forward_kernels(const AttentionCase& spec) {
-    const Attended one(spec, device());
-    return able(explain_attention(one.q.view(), one.k.view(), one.v.view(), one.out.view(), one.options));
-  }
-
-  static std::vector<std::string> backward_kernels(const AttentionCase& spec, bool deterministic = false) {
-    Attended one(spec, device());
-    one.options.deterministic = deterministic;
-    return able(ops::explain_attention_backward(one.q.view(), one.k.view(), one.v.view(), one.results(),
-                                                one.gradients(), one.options));
-  }
-
-  static void check_forward(const AttentionCase& spec) {
-    const auto kernels = forward_kernels(spec);
-    EXPECT_FALSE(kernels.empty()) << spec.name;
-    for (const std::string& kernel : kernels) {
-      Attended one(spec, device());
-      one.forward(kernel);
-      EXPECT_TRUE(one.forward_is_right()) << spec.name << ", by " << kernel;
-    }
-  }
-
-  static void check_backward(const AttentionCase& spec) {
-    for (const std::string& kernel : backward_kernels(spec)) {
-      Attended one(spec, device());
-      attend_on_host(one);
-      one.backward(kernel);
-      EXPECT_TRUE(one.backward_is_right()) << spec.name << ", by " << kernel;
-    }
-  }
-
-  /// It spares the simulator the forward pass.
-  static void attend_on_host(Attended& there) {
-    Attended here(there.spec, Device::cpu());
-    here.forward();
-    for (const auto array : {&Attended::out, &Attended::lse}) {
-      (here.*array).fetch();
-      const Extents shape = (here.*array).view().shape;
-      for (std::int64_t i = 0; i < element_count(shape); ++i) {
-        const auto place = std::tuple(i / shape[3] / shape[2] / shape[1], i / shape[3] / shape[2] % shape[1],
-                                      i / shape[3] % shape[2], i % shape[3]);
-        std::apply([&](auto... at) { (there.*array).at(at...) = (here.*array).at(at...); }, place);
-      }
-      (there.*array).send();
-    }
-  }
-
   static AttentionCase random_case(unsigned seed) {
     std::mt19937 random(seed);
     const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
     const int longest = device().is_gpu() ? 700 : device() == Device::cpu() ? 260 : 140;
     AttentionCase spec{.name = detail::concat("seed ", seed),
-                       .dtype = up_to(2) == 1 ? half : DType::bfloat16,
+                       .dtype = up_to(2) == 1 ? DType::float16 : DType::bfloat16,
                        .entries = up_to(2),
                        .key_heads = up_to(2)};
     spec.heads = spec.key_heads * up_to(3);
@@ -184,18 +39,21 @@ class Attention : public OnDevice {
   }
 };
 
-TEST_P(Attention, ForwardIsRightByEveryKernel) { std::ranges::for_each(cases(), check_forward); }
+TEST_P(Attention, ForwardIsRightByEveryKernel) {
+  ASSERT_FALSE(forward_kernels({}, device()).empty());
+  for (const AttentionCase& spec : attention_cases()) EXPECT_EQ(forward_fault_of(spec, device()), std::nullopt);
+}
 
 TEST_P(Attention, BackwardIsRightByEveryKernel) {
-  ASSERT_GE(backward_kernels({}).size(), 1);
-  std::ranges::for_each(cases(), check_backward);
+  ASSERT_FALSE(backward_kernels({}, device()).empty());
+  for (const AttentionCase& spec : attention_cases()) EXPECT_EQ(backward_fault_of(spec, device()), std::nullopt);
 }
 
 TEST_P(Attention, IsRightOnRandomProblems) {
   for (unsigned seed = 0; seed < (device().is_gpu() ? 30 : device() == Device::cpu() ? 8 : 3); ++seed) {
     const AttentionCase spec = random_case(seed + 100 * device().index());
-    check_forward(spec);
-    check_backward(spec);
+    EXPECT_EQ(forward_fault_of(spec, device()), std::nullopt);
+    EXPECT_EQ(backward_fault_of(spec, device()), std::nullopt);
   }
 }
 
@@ -214,7 +72,7 @@ TEST_P(Attention, WritesEveryRowOfManyTiles) {
     Attended one(spec, device());
     one.options.batch_invariant = is_simulated;
     one.forward();
-    EXPECT_TRUE(one.forward_is_right());
+    EXPECT_EQ(one.forward_fault(), std::nullopt);
   }
 }
 
@@ -230,7 +88,7 @@ TEST_P(Attention, GivesARowTheSameBitsInAnyCompanyWhenBatchInvariant) {
   Attended prefill(whole, device());
   prefill.options.batch_invariant = true;
   prefill.forward();
-  ASSERT_TRUE(prefill.forward_is_right());
+  ASSERT_EQ(prefill.forward_fault(), std::nullopt);
 
   // The second entry alone, as it was when each of these queries was decoded, in a smaller cache at odd strides.
   for (const int query : {0, 77, 139}) {
@@ -246,7 +104,7 @@ TEST_P(Attention, GivesARowTheSameBitsInAnyCompanyWhenBatchInvariant) {
     for (HeadArray* array : {&decode.q, &decode.k, &decode.v}) array->send();
     decode.options.batch_invariant = true;
     decode.forward();
-    ASSERT_TRUE(decode.forward_is_right());
+    ASSERT_EQ(decode.forward_fault(), std::nullopt);
     for (const int head : {0, 1}) {
       EXPECT_EQ(decode.lse.at(0, head, 0), prefill.lse.at(1, head, query));
       for (int col = 0; col < 64; ++col) ASSERT_EQ(decode.out.at(0, head, 0, col), prefill.out.at(1, head, query, col));
@@ -256,12 +114,12 @@ TEST_P(Attention, GivesARowTheSameBitsInAnyCompanyWhenBatchInvariant) {
 
 TEST_P(Attention, GivesTheSameGradientsEachTimeWhenDeterministic) {
   const AttentionCase spec{.heads = 2, .queries = device().is_gpu() ? 600 : 20, .keys = device().is_gpu() ? 3000 : 390};
-  for (const std::string& kernel : backward_kernels(spec, true)) {
+  for (const std::string& kernel : backward_kernels(spec, device(), true)) {
     std::vector<std::vector<double>> runs;
     for (const std::uint64_t seed : {1, 2}) {
       const Simulation interleaving({.seed = seed});
       Attended one(spec, device());
-      attend_on_host(one);
+      one.forward_on_host();
       one.options.deterministic = true;
       one.backward(kernel);
       runs.emplace_back();
@@ -292,12 +150,12 @@ TEST_P(Attention, SpoilsOnlyAnEntryWhoseKeysPassTheCache) {
     }
     return one;
   };
-  for (const std::string& kernel : forward_kernels(spec)) {
+  for (const std::string& kernel : forward_kernels(spec, device())) {
     Attended one = cleared();
     one.forward(kernel);
     for (HeadArray* array : {&one.out, &one.lse}) expect_spoilt(*array, kernel);
   }
-  for (const std::string& kernel : backward_kernels(spec)) {
+  for (const std::string& kernel : backward_kernels(spec, device())) {
     Attended one = cleared();
     one.backward(kernel);
     for (HeadArray* array : {&one.grad_q, &one.grad_k, &one.grad_v}) expect_spoilt(*array, kernel);
@@ -317,31 +175,31 @@ TEST_P(AttentionSynchronisations, EachIsNeeded) {
   const auto add = [&](const AttentionCase& spec, const std::string& kernel, bool is_backward) {
     const auto run = [=] {
       Attended one(spec, device());
-      if (is_backward) attend_on_host(one);
+      if (is_backward) one.forward_on_host();
       is_backward ? one.backward(kernel) : one.forward(kernel);
       return one;
     };
     const Simulation whole;
     run();
-    dropping.add(whole, {run, [=] { return run().forward_is_right(); }});
+    dropping.add(whole, {run, [=] { return testing::AssertionResult(!run().forward_fault()); }});
   };
   const bool is_hopper = device() == Device::sim(Target::sm90);
   const AttentionCase forward{.queries = 2, .keys = 400, .size = 72};
-  for (const std::string& kernel : forward_kernels(forward)) add(forward, kernel, false);
+  for (const std::string& kernel : forward_kernels(forward, device())) add(forward, kernel, false);
   if (is_hopper) {
     // A block takes more tiles than it has stages of queries, or of keys; and with no keys, its producer runs far
     // ahead.
     add({.entries = 5, .size = 256}, "attention_hopper", false);
-    add({.entries = 9, .size = 8}, "attention_hopper", false);
+    add({.entries = 9, .keys = 2, .size = 8, .lengths = std::vector<std::int64_t>(9, 1)}, "attention_hopper", false);
     add({.entries = 20, .keys = 0, .size = 8}, "attention_hopper", false);
   }
   const AttentionCase backward{
       .queries = is_hopper ? 200 : 70, .keys = is_hopper ? 260 : 70, .size = 72, .has_sinks = true};
-  for (const std::string& kernel : backward_kernels(backward)) add(backward, kernel, true);
+  for (const std::string& kernel : backward_kernels(backward, device())) add(backward, kernel, true);
   if (!is_hopper) return dropping.expect_each_is_needed();
   // The tiles bring these with them: the fence of a product straight after another, the wait for a ring that is filled
   // once, and a mailbox's barrier after the one that the result's staging has.
-  dropping.expect_each_is_needed({{"wgmma fence", 4}, {"mbarrier wait", 1}, {"warp barrier", 1}});
+  dropping.expect_each_is_needed({{"wgmma fence", 3}, {"mbarrier wait", 1}, {"warp barrier", 1}});
 }
 
 using AttentionBanks = Attention;
@@ -360,8 +218,9 @@ TEST_P(AttentionBanks, HaveNoConflictInAMainLoop) {
       }
     };
     Attended one(spec, device());
-    for (const std::string& kernel : forward_kernels(spec)) expect_none(kernel, [&] { one.forward(kernel); });
-    for (const std::string& kernel : backward_kernels(spec)) expect_none(kernel, [&] { one.backward(kernel); });
+    for (const std::string& kernel : forward_kernels(spec, device())) expect_none(kernel, [&] { one.forward(kernel); });
+    for (const std::string& kernel : backward_kernels(spec, device()))
+      expect_none(kernel, [&] { one.backward(kernel); });
   }
 }
 

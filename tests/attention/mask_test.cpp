@@ -66,7 +66,7 @@ TEST(AttentionOffsets, PassTwoToThe31) {
   const plan::Heads cache{nullptr, 16 * 2048 * 128, 2048 * 128, 128, 1, 16, 2048, 128};
   const std::int64_t elements = std::int64_t{8300} * 16 * 2048 * 128;
   EXPECT_EQ(cache.offset(8299, 15, 2047), elements - 128);
-  EXPECT_EQ(attending::shifts_of(cache, 8300, true).steps(), elements / 128 + 1);
+  EXPECT_EQ(attending::shifts_of(cache, 8300).steps(), 8300 * 16);
 }
 
 TEST(AttentionOrder, HasEachTileOnceAndEachSectionFromItsLongest) {

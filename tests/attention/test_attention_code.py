@@ -1,6 +1,7 @@
 """What the compilers have made of attention's main loops."""
 
 import re
+from collections import defaultdict
 
 import pytest
 
@@ -8,15 +9,24 @@ from cdna_code import TARGETS, kernels, letters, reports
 from compiled import sass_of
 
 
+def reached(steps, first):
+    found, waiting = set(), list(steps[first])
+    while waiting:
+        if (index := waiting.pop()) not in found:
+            found.add(index)
+            waiting += steps[index]
+    return found
+
+
 def loop_of(code):
-    """The innermost one that has matrix instructions, with the mask's code, which lies at its end."""
-    loops = [
-        (code.index_of[one.target], end)
-        for end, one in enumerate(code.instructions)
-        if one.target and any(other.is_matrix for other in code.instructions[code.index_of[one.target] : end])
-    ]
-    begin = max(loops)[0]
-    return code.instructions[begin : max(loops)[1]]
+    """All that lies on a cycle through a matrix instruction, the rare branches too."""
+    ahead, behind = defaultdict(list), defaultdict(list)
+    for index in range(len(code.instructions)):
+        for after in code.after(index):
+            ahead[index].append(after)
+            behind[after].append(index)
+    inside = next(i for i, one in enumerate(code.instructions) if one.is_matrix and i in reached(ahead, i))
+    return [code.instructions[i] for i in sorted(reached(ahead, inside) & reached(behind, inside))]
 
 
 def copies_in(code):
@@ -41,7 +51,7 @@ def test_the_ping_pongs_clusters_are_unbroken_and_two_waves_fit(target):
 def test_the_pinned_backward_pass_copies_no_register_and_the_unpinned_one_does():
     (unpinned,) = map(copies_in, kernels("gfx950", "unpinned_attention").values())
     pinned = {target: [*map(copies_in, kernels(target, "attention_pinned").values())] for target in TARGETS}
-    print("copies in a step without pins:", unpinned, "and with them:", pinned)
+    print("copies in the loops without pins:", unpinned, "and with them:", pinned)
     assert pinned["gfx950"] == [0] * 8
     assert unpinned > 100
     # CDNA3 keeps a few addresses among the accumulators.

@@ -16,7 +16,9 @@ def test_a_good_device_passes_every_subject(tegula: Program, args: list[str]) ->
     report = tegula.report("check", *args)
     assert report["device"] == (args[1] if args else tegula.report("devices")["devices"][0]["device"])
     assert report["passed"]
-    assert {"matmul: batches", "matmul: views with any strides"} <= {subject["name"] for subject in report["subjects"]}
+    assert {"attention", "matmul: batches", "matmul: views with any strides"} <= {
+        subject["name"] for subject in report["subjects"]
+    }
     assert all(subject["cases"] >= 2 and subject["fault"] is None for subject in report["subjects"])
 
 

@@ -101,9 +101,23 @@ def _cast(dtype: torch.dtype, *given: Any) -> tuple[object, ...]:
     return _with(given, q=q, k=k, v=v, sinks=sinks if sinks is None or sinks.dtype == dtype else sinks.float())
 
 
+def _mapped(axes: tuple[int | None, ...], *given: Any) -> tuple[Tensor, ...]:
+    """The mapped axis joins the batch."""
+    if axes[_SINKS] is not None:
+        raise ValueError("attention: torch.vmap cannot map over the sinks")
+    count = next(one.shape[axis] for one, axis in zip(given, axes, strict=True) if axis is not None)
+    batches = [
+        one if one is None else one.expand(count, *one.shape) if axis is None else one.movedim(axis, 0)
+        for one, axis in zip(given[:_SINKS], axes, strict=False)
+    ]
+    results = OPERATOR.functional(*(one if one is None else one.flatten(0, 1) for one in batches), *given[_SINKS:])
+    return tuple(one.unflatten(0, batches[0].shape[:2]) for one in results)
+
+
 OPERATOR = _Attention(ATTENTION, _SCHEMA, _fake, results="(Tensor, Tensor)")
 OPERATOR.differentiate(_save, _backward)
 OPERATOR.autocast(_cast)
+OPERATOR.vectorise(_mapped)
 
 LIBRARY.define(
     f"attention_backward(Tensor out, Tensor lse, Tensor grad_out, Tensor? grad_lse, {_SCHEMA}) -> (Tensor, Tensor, Tensor, Tensor)",

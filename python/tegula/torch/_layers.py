@@ -1,3 +1,4 @@
+import inspect
 import sys
 from typing import TypeVar
 
@@ -41,6 +42,28 @@ def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> N
         QuantizedLinear.adopt(layer, weight)
 
 
+def _takes_our_attention() -> bool:
+    """The interface of masks that we implement came in the course of Transformers 5."""
+    import transformers
+
+    make = getattr(getattr(transformers, "masking_utils", None), "sdpa_mask", None)
+    return make is not None and "q_offset" in inspect.signature(make).parameters
+
+
+def _choose_attention(model: torch.nn.Module, wanted: bool | None) -> None:
+    """For the outermost of Hugging Face's models that are inside `model`."""
+    if not (modeling := sys.modules.get("transformers.modeling_utils")):
+        return
+    if not isinstance(model, modeling.PreTrainedModel):
+        for child in model.children():
+            _choose_attention(child, wanted)
+    elif wanted or _takes_our_attention():
+        register_attention()
+        from ._transformers import adopt
+
+        adopt(model, wanted)
+
+
 def accelerate(model: Model, *, weights: str | None = None, attention: bool | None = None) -> Model:
     """Moves a model's linear layers, and the attention of one of Hugging Face's, onto Tegula, in place, and returns it.
 
@@ -50,8 +73,9 @@ def accelerate(model: Model, *, weights: str | None = None, attention: bool | No
     With `weights`, a format of `quantize`, a layer becomes a `QuantizedLinear` and gives up its weight. One whose
     weight is tied to an embedding keeps it. A float32 input is rounded to bfloat16, and the result is float32.
 
-    `attention` sets a model's `attn_implementation` to "tegula". By default it is set where the model takes such back
-    ends, caps no logits, and has 16-bit weights, or float32 ones on the CPU. Dropout in it is then an error.
+    By default a model that takes such back ends gets ours as its `attn_implementation`, and uses its own, with a
+    warning, for what ours does not support, such as dropout. With `attention=True` that is an error. False keeps its
+    own, or brings it back.
 
     >>> import torch, tegula.torch
     >>> model = tegula.torch.accelerate(torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.ReLU()))
@@ -69,17 +93,16 @@ def accelerate(model: Model, *, weights: str | None = None, attention: bool | No
         ours[hugging_face.Conv1D] = Conv1D
     if weights is not None:
         _quantize_layers(model, {*ours, *ours.values()}, weights)
+    _choose_attention(model, attention)
     for layer in model.modules():
         if type(layer) in ours:
             layer.__class__ = ours[type(layer)]
             _align(layer)
-    if attention is not False and "transformers.modeling_utils" in sys.modules:
-        from ._transformers import adopt
-
-        adopt(model, insists=bool(attention))
     return model
 
 
 def register_attention() -> None:
     """Lets Hugging Face's models be loaded with `attn_implementation="tegula"`. `accelerate` does this too."""
+    if not _takes_our_attention():
+        raise ImportError("Tegula's attention needs a later version of Transformers; it is tested with 5.27")
     from . import _transformers  # noqa: F401

@@ -91,6 +91,10 @@ def has_tangent(argument: Any) -> bool:
     return is_possible and forward_ad.unpack_dual(argument).tangent is not None
 
 
+def out_would_lose_gradient(name: str) -> ValueError:
+    return ValueError(f"{name}: out cannot be used where a tensor needs a gradient")
+
+
 Shardings = Callable[..., list[tuple[list[Any], list[Any]]]]
 
 
@@ -199,7 +203,7 @@ class Operator:
 
             LIBRARY.impl(self.name, run, key)
 
-    def vectorise(self, rule: Callable[..., torch.Tensor]) -> None:
+    def vectorise(self, rule: Callable[..., Any]) -> None:
         """`rule` takes the axis that `torch.vmap` maps over in each argument, and the arguments; it puts it first."""
 
         def run(_info: object, axes: tuple[int | None, ...], *given: Any) -> tuple[torch.Tensor, int]:
@@ -247,7 +251,7 @@ class Operator:
     def _check_out(self, out: Array, arguments: tuple[Any, ...]) -> None:
         self._checked(("Tensor", "out"), out)
         if needs_grad((out, *arguments)) or any(has_tangent(one) for one in (out, *arguments)):
-            raise ValueError(f"{self.name}: out cannot be used where a tensor needs a gradient")
+            raise out_would_lose_gradient(self.name)
         if not torch.compiler.is_compiling() and out.is_neg():
             raise ValueError(f"{self.name}: out is lazily negated; call resolve_neg")
 

@@ -7,7 +7,7 @@ import ast
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -17,7 +17,16 @@ from .._operations import grouped_matmul, matmul
 from .._quantized import Quantized, Spec
 from .._quantizing import DEQUANTIZE, PRODUCT, QUANTIZE, dequantize
 from . import _matmul
-from ._operators import LIBRARY, OPERATORS, as_dtype, as_number, has_tangent, needs_grad, plain_framework
+from ._operators import (
+    LIBRARY,
+    OPERATORS,
+    as_dtype,
+    as_number,
+    has_tangent,
+    needs_grad,
+    out_would_lose_gradient,
+    plain_framework,
+)
 
 _options_in = functools.lru_cache(1024)(ast.literal_eval)
 
@@ -35,7 +44,7 @@ def _literal(option: object) -> object:
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _run_untraced(operation: Operation, out: Array, given: tuple[Any, ...]) -> Any:
     if needs_grad((out,)) or has_tangent(out):
-        raise ValueError(f"{operation.name}: out cannot be used where a tensor needs a gradient")
+        raise out_would_lose_gradient(operation.name)
     framework = plain_framework(given[0])
     written = framework.detached(out) if isinstance(out, Tensor) else out
     read = (framework.detached(one.resolve_neg()) if isinstance(one, Tensor) else one for one in given)
@@ -92,20 +101,53 @@ class ListOperator:
         return given
 
 
+class Product(NamedTuple):
+    """The arguments of a product, as `_quantizing.product` lays them out."""
+
+    a: Any
+    b: Any
+    ends: Any
+    bias: Any
+    a_scale: Any
+    b_scale: Any
+    a_blocks: Any
+    a_tensor_scale: Any
+    a_groups: Any
+    b_blocks: Any
+    b_tensor_scale: Any
+    b_groups: Any
+    out_blocks: Any
+    out_tensor_scale: Any
+    out_groups: Any
+    a_spec: Any
+    b_spec: Any
+    out_spec: Any
+    out_dtype: Any
+    alpha: Any
+    beta: Any
+    activation: Any
+    method: Any
+    batch_invariant: Any
+    kernel: Any
+    device: Any
+    validate: Any
+
+
 class ProductOperator(ListOperator):
     def __init__(self, fake: Callable[..., list[Tensor]]) -> None:
-        super().__init__(PRODUCT, 15, fake, numbers=(19, 20))
+        place_of = Product._fields.index
+        super().__init__(PRODUCT, place_of("a_spec"), fake, numbers=(place_of("alpha"), place_of("beta")))
         torch.library.register_autograd(self.functional, self._backward, setup_context=self._keep, lib=LIBRARY)
 
     def call(self, out: Array, given: tuple[Any, ...], *, dispatches: bool) -> Any:
         given = self.as_run(out, given)
-        gives_codes = given[self.tensors + 2] is not None
+        gives_codes = Product(*given).out_spec is not None
         if not gives_codes and any(has_tangent(one) for one in given):
             raise TypeError("matmul: a tensor has a tangent; forward-mode differentiation is not supported")
         if gives_codes or not needs_grad((out, *given[: self.tensors])):
             return super().call(out, given, dispatches=dispatches)
         if out is not None:
-            raise ValueError("matmul: out cannot be used where a tensor needs a gradient")
+            raise out_would_lose_gradient("matmul")
         return self.dispatch(given)
 
     def _keep(self, ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
@@ -117,7 +159,7 @@ class ProductOperator(ListOperator):
         wanted = ctx.needs_input_grad[0]
         with torch.enable_grad():
             tensors = [one.view_as(one) if wants else one for one, wants in zip(ctx.saved_tensors, wanted, strict=True)]
-            result = _of_values(*self.unpacked(tensors, *ctx.rest))
+            result = _of_values(Product(*self.unpacked(tensors, *ctx.rest)))
         sources = list(itertools.compress(tensors, wanted))
         found = iter(torch.autograd.grad(result, sources, grads[0], create_graph=torch.is_grad_enabled()))
         return [next(found) if wants else None for wants in wanted], None, None, None
@@ -128,16 +170,21 @@ class ProductOperator(ListOperator):
         if out is not None or device not in ("cpu", "cuda") or not torch.is_autocast_enabled(device):
             return given
         dtype = torch.get_autocast_dtype(device)
-        places: tuple[int, ...] = (0, 1)
-        a_spec, b_spec, out_spec, out_dtype, *rest = given[self.tensors :]
-        if out_dtype is None:
-            places = (0, 1, 3)
-            given = (*given[: self.tensors], a_spec, b_spec, out_spec, dtype if out_spec is None else None, *rest)
-        lowers = (torch.float32, torch.float16, torch.bfloat16)
-        return tuple(
-            one.to(dtype) if place in places and isinstance(one, Tensor) and one.dtype in lowers else one
-            for place, one in enumerate(given)
-        )
+
+        def lowered(one: Any) -> Any:
+            return (
+                one.to(dtype)
+                if isinstance(one, Tensor) and one.dtype in (torch.float32, torch.float16, torch.bfloat16)
+                else one
+            )
+
+        product = Product(*given)
+        product = product._replace(a=lowered(product.a), b=lowered(product.b))
+        if product.out_dtype is None:
+            product = product._replace(
+                bias=lowered(product.bias), out_dtype=dtype if product.out_spec is None else None
+            )
+        return tuple(product)
 
 
 def _result_type(a: Tensor, b: Tensor, out_dtype: object) -> Any:
@@ -145,37 +192,36 @@ def _result_type(a: Tensor, b: Tensor, out_dtype: object) -> Any:
     return own if out_dtype is None else as_dtype(out_dtype)
 
 
-def _of_values(a: Tensor, b: Tensor, ends: Any, bias: Any, a_scale: Any, b_scale: Any, *rest: Any) -> Any:
+def _of_values(given: Product) -> Any:
     """The ordinary product of the operands' values, which a type that holds them exactly makes differentiable."""
-    parts, specs = rest[:9], rest[9:11]
-    out_dtype, alpha, _beta, activation, _method, batch_invariant, _kernel, device, _validate = rest[12:]
-    dtype = _result_type(a, b, out_dtype)
-    wide = torch.float32 if torch.float16 in (a.dtype, b.dtype, dtype) else torch.bfloat16
-    operands, scales = [a, b], [a_scale, b_scale]
-    for side, spec in enumerate(specs):
+    dtype = _result_type(given.a, given.b, given.out_dtype)
+    wide = torch.float32 if torch.float16 in (given.a.dtype, given.b.dtype, dtype) else torch.bfloat16
+
+    def values_of(
+        operand: Tensor, scale: Any, blocks: Any, tensor_scale: Any, groups: Any, spec: Any
+    ) -> tuple[Any, Any]:
         if spec is None:
-            operands[side] = operands[side].to(wide)
-            continue
-        block_scales, tensor_scale, groups = parts[3 * side : 3 * side + 3]
-        q = Quantized._of(operands[side], block_scales, None, groups, Spec(*spec))
-        operands[side] = dequantize(q, wide, device=device)
+            return operand.to(wide), scale
         if tensor_scale is not None:
-            scales[side] = tensor_scale.reshape(()) * (1 if scales[side] is None else scales[side])
+            scale = tensor_scale.reshape(()) * (1 if scale is None else scale)
+        return dequantize(Quantized._of(operand, blocks, None, groups, Spec(*spec)), wide, device=given.device), scale
+
+    x, a_scale = values_of(given.a, given.a_scale, given.a_blocks, given.a_tensor_scale, given.a_groups, given.a_spec)
+    y, b_scale = values_of(given.b, given.b_scale, given.b_blocks, given.b_tensor_scale, given.b_groups, given.b_spec)
     result_dtype = torch.float32 if wide == torch.float32 else dtype
     options = {
         "out_dtype": result_dtype,
-        "alpha": alpha,
-        "bias": bias if bias is None else bias.to(result_dtype),
-        "activation": activation,
-        "a_scale": scales[0],
-        "b_scale": scales[1],
+        "alpha": given.alpha,
+        "bias": None if given.bias is None else given.bias.to(result_dtype),
+        "activation": given.activation,
+        "a_scale": a_scale,
+        "b_scale": b_scale,
         "method": "native",
-        "batch_invariant": batch_invariant,
-        "device": device,
+        "batch_invariant": given.batch_invariant,
+        "device": given.device,
     }
-    x, y = operands
-    with torch.autocast(a.device.type, enabled=False):
-        result = matmul(x, y, **options) if ends is None else grouped_matmul(x, y, ends, **options)
+    with torch.autocast(given.a.device.type, enabled=False):
+        result = matmul(x, y, **options) if given.ends is None else grouped_matmul(x, y, given.ends, **options)
     return result.to(dtype)
 
 
@@ -196,15 +242,16 @@ def _fake_dequantize(codes: Tensor, *given: Any) -> list[Tensor]:
     return [codes.new_empty(Spec(*spec).shape_of(codes.shape), dtype=as_dtype(dtype or "float32"))]
 
 
-def _fake_product(a: Tensor, b: Tensor, ends: Any, *given: Any) -> list[Tensor]:
-    a_spec, b_spec, out_spec, out_dtype = given[12:16]
+def _fake_product(*arguments: Any) -> list[Tensor]:
+    given = Product(*arguments)
     left, right = (
-        one.shape if spec is None else Spec(*spec).shape_of(one.shape) for one, spec in ((a, a_spec), (b, b_spec))
+        one.shape if spec is None else Spec(*spec).shape_of(one.shape)
+        for one, spec in ((given.a, given.a_spec), (given.b, given.b_spec))
     )
-    shape = _matmul.result_shape(left, right) if ends is None else (left[0], right[-1])
-    if out_spec is not None:
-        return _fake_codes(a, shape, out_spec)
-    return [a.new_empty(shape, dtype=_result_type(a, b, out_dtype))]
+    shape = _matmul.result_shape(left, right) if given.ends is None else (left[0], right[-1])
+    if given.out_spec is not None:
+        return _fake_codes(given.a, shape, given.out_spec)
+    return [given.a.new_empty(shape, dtype=_result_type(given.a, given.b, given.out_dtype))]
 
 
 ListOperator(QUANTIZE, 4, _fake_quantize)

@@ -78,6 +78,7 @@ def scaled_dot_product_attention(
 
     key_heads = k.shape[-3] if k.shape[-3] == v.shape[-3] else heads
     q, k, v = with_heads(q, heads), with_heads(k, key_heads), with_heads(v, key_heads)
+    scale = float(scale) if isinstance(scale, Tensor) else scale
     if scale is not None and scale <= 0:
         q, scale = q * (-1 if scale < 0 else 0), math.fabs(scale) or 1.0
     if is_causal or (attn_mask is not None and attn_mask.variant == CausalVariant.UPPER_LEFT):

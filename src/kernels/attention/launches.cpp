@@ -175,9 +175,9 @@ class Builder {
 
 bool is_read_in_place(const Heads& heads) {
   const std::int64_t strides = heads.entry_stride | heads.head_stride | heads.row_stride;
-  return heads.rows == 0 ||
-         (heads.col_stride == 1 && strides >= 0 && strides % 8 == 0 && row_stride_of(heads) >= heads.cols &&
-          reinterpret_cast<std::uintptr_t>(heads.data) % 16 == 0);
+  return heads.rows == 0 || (heads.col_stride == 1 && strides >= 0 && strides % 8 == 0 &&
+                             (heads.rows == 1 || heads.row_stride >= heads.cols) &&
+                             reinterpret_cast<std::uintptr_t>(heads.data) % 16 == 0);
 }
 
 AttentionProblem after_copies(AttentionProblem problem) {

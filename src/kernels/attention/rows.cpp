@@ -74,9 +74,7 @@ struct Family {
       if (!one->is_present() || one->rows == 0) continue;
       if (one->row_stride > longest_stride)
         return detail::concat("rows must be at most ", longest_stride, " elements apart");
-      const bool is_ragged = problem.is_ragged() && (one == &problem.k || one == &problem.v);
-      if (target == Target::sm90 &&
-          shifts_of(*one, problem.entries, is_ragged).steps() > detail::TensorMapSpec::max_extent)
+      if (target == Target::sm90 && shifts_of(*one, problem.entries).steps() > detail::TensorMapSpec::max_extent)
         return "its heads lie too far apart for the copy engine";
     }
     return std::nullopt;

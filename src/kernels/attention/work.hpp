@@ -59,7 +59,7 @@ struct Statistics {
 
 /// The softmax over some of a row's keys, where those are split among blocks.
 struct alignas(8) Part {
-  float top;    ///< the largest logit, to base 2
+  float top;    ///< the largest score
   float total;  ///< of the weights, where that one's is 1
 };
 
@@ -85,16 +85,9 @@ struct Work {
   Statistics statistics{};
 };
 
-/// A single row has no stride of its own.
-constexpr std::int64_t row_stride_of(const plan::Heads& heads) {
-  return heads.rows > 1 ? heads.row_stride : heads.cols;
-}
-
-/// What the copy engine's third axis must reach. See `BulkHeads`.
-constexpr Shifts shifts_of(const plan::Heads& heads, int entries, bool is_ragged) {
-  const std::int64_t slide = is_ragged ? row_stride_of(heads) : 0;
-  return {heads.entry_stride | heads.head_stride | slide,
-          heads.offset(entries - 1, heads.heads - 1) + heads.rows * slide};
+/// What the copy engine's third axis must reach.
+constexpr Shifts shifts_of(const plan::Heads& heads, int entries) {
+  return {heads.entry_stride | heads.head_stride, heads.offset(entries - 1, heads.heads - 1)};
 }
 
 enum class Role : std::uint8_t {

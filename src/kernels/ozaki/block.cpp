@@ -21,8 +21,6 @@ constexpr std::int64_t record_bytes = round_up<std::int64_t>(sizeof(ozaki::Recor
 /// While a plan is sized, it stands for the ends in the workspace.
 constexpr std::int32_t some_end = 0;
 
-int parts_of(const MatmulProblem& problem) { return is_complex(problem.out.dtype) ? 2 : 1; }
-
 /// The most that a native kernel takes to align an operand's lines. A complex product cuts itself to fit.
 std::int64_t copied_bytes(const plan::Matrix<const void>& operand) {
   const auto lines = operand.runs_along_rows() ? operand : operand.transposed();

@@ -15,6 +15,8 @@ ozaki::Work ozaki_work(const plan::MatmulProblem& problem);
 /// The seconds that exact dot products would take for all of a problem's elements.
 double seconds_by_dots(const plan::MatmulProblem& problem, const DeviceInfo& device);
 
+inline int parts_of(const plan::MatmulProblem& problem) { return is_complex(problem.out.dtype) ? 2 : 1; }
+
 class OzakiBlock {
  public:
   /// The problem has no batch. Its residues are made for at most `longest_run` of k at a time.

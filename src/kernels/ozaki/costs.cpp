@@ -18,7 +18,7 @@ bool is_host(const DeviceInfo& device) { return device.target == Target::host; }
 /// The constants are counted from the code, and not fitted to times.
 double seconds_by_dots(const MatmulProblem& problem, const DeviceInfo& device) {
   const double terms_a_second = device.processors * (is_host(device) ? 1e8 : 1.2e9);
-  const double parts = is_complex(problem.out.dtype) ? 2 : 1;
+  const double parts = parts_of(problem);
   // Clearing and rounding an accumulator take as long as some terms.
   const double terms = static_cast<double>(problem.k()) * parts + (is_host(device) ? 50 : 1000);
   return static_cast<double>(problem.batch.size()) * static_cast<double>(problem.m()) *

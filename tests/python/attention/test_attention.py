@@ -108,12 +108,32 @@ def test_a_row_with_nothing_to_attend_to_is_zeros_with_zero_gradients(device):
     assert all(one.grad.isfinite().all() for one in (q, k, v))
 
 
-def test_huge_logits_are_right_or_nan():
-    q = torch.full((1, 1, 1, 8), 30000.0, dtype=torch.float16)
-    k, v = torch.cat([q, q / 2], 2), torch.tensor([1.0, 2.0], dtype=torch.float16).view(1, 1, 2, 1).repeat(1, 1, 1, 8)
-    assert tegula.attention(q, k, v).unique().tolist() == [1]
-    assert tegula.attention(q, k, v, scale=0.003, device="sim:sm90").unique().tolist() == [1]
-    assert tegula.attention(q, k, v, device="sim:sm90").isnan().all()
+@pytest.mark.parametrize(
+    ("device", "kernel"), [("cpu", None), ("sim:sm90", "attention_hopper"), ("sim:sm80", "attention_decode")]
+)
+@pytest.mark.parametrize("size", [300, 10000])
+def test_huge_logits_pick_one_value_exactly(device, kernel, size):
+    q, k, v = (one.detach() for one in randoms((1, 1, 16, 64), *[(1, 1, 600, 64)] * 2, dtype=torch.float16))
+    q, k = q * size, k * size
+    wanted, lse = by_definition(q, k, v)
+    out, our_lse = tegula.attention(q, k, v, return_lse=True, device=device, kernel=kernel)
+    assert torch.equal(out, wanted.half())
+    torch.testing.assert_close(our_lse.double(), lse, rtol=64 * 2**-23, atol=0)
+    assert not tegula.attention(q, k, v, sinks=torch.tensor([3e38]), device=device, kernel=kernel).any()
+
+
+def test_vmap_joins_the_batch():
+    q, k, v = randoms((3, 2, 2, 4, 8), (2, 1, 5, 8), (2, 1, 3, 5, 8))
+    lengths = torch.tensor([[5, 4], [3, 2], [1, 5]])
+
+    def attend(q, v, lengths):
+        return tegula.attention(q, k, v, kv_lengths=lengths, return_lse=True)
+
+    each = [attend(q[i], v[:, :, i], lengths[i]) for i in range(3)]
+    wanted = tuple(torch.stack(one) for one in zip(*each, strict=True))
+    assert_all_close(
+        *(with_gradients(one, [q, k, v]) for one in (torch.vmap(attend, (0, 2, 0))(q, v, lengths), wanted))
+    )
 
 
 @pytest.mark.parametrize("device", ["cpu", "sim:sm90", "sim:gfx942"])

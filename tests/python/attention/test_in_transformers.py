@@ -1,6 +1,8 @@
 """Hugging Face's models give with our attention what they give with their own."""
 
 import copy
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -20,10 +22,10 @@ TOKENS = torch.randint(3, 50, (3, 7), generator=torch.Generator().manual_seed(0)
 LEFT = torch.arange(7) >= torch.tensor([0, 3, 6])[:, None]
 
 
-def pair_of(config, kind=transformers.AutoModelForCausalLM):
+def pair_of(config, kind=transformers.AutoModelForCausalLM, *, own="eager", attention=True):
     torch.manual_seed(0)
-    plain = kind.from_config(config, attn_implementation="eager").eval()
-    return plain, tegula.torch.accelerate(copy.deepcopy(plain))
+    plain = kind.from_config(config, attn_implementation=own).eval()
+    return plain, tegula.torch.accelerate(copy.deepcopy(plain), attention=attention)
 
 
 def assert_agree(pair, mask):
@@ -76,26 +78,64 @@ def test_a_model_can_be_made_with_it_by_name():
     assert [event.count for event in profile.key_averages() if event.key == "TegulaAttention"] == [2]
 
 
-def test_what_it_cannot_do_is_an_error():
-    _, model = pair_of(DECODERS["gpt2"]())
-    for cause, options in [
-        ("padding between", {"attention_mask": (torch.arange(7) != 3).expand(3, -1)}),
-        ("an arbitrary mask", {"attention_mask": torch.ones(3, 1, 7, 7, dtype=torch.bool)}),
-        ("packed sequences", {"position_ids": torch.tensor([[0, 1, 2, 0, 1, 2, 3]]), "use_cache": False}),
-    ]:
-        with pytest.raises(ValueError, match=cause):
-            model(TOKENS, **options)
+UNSUPPORTED = {
+    "padding between": {"attention_mask": (torch.arange(7) != 3).expand(3, -1)},
+    "an arbitrary mask": {"attention_mask": torch.ones(3, 1, 7, 7, dtype=torch.bool).triu()},
+    "packed sequences": {"position_ids": torch.tensor([[0, 1, 2, 0, 1, 2, 3]]), "use_cache": False},
+}
+
+
+@pytest.mark.parametrize("cause", UNSUPPORTED)
+@pytest.mark.parametrize("own", ["eager", "sdpa"])
+def test_what_it_cannot_do_is_an_error_or_by_default_left_to_the_model_with_a_warning(cause, own):
+    plain, model = pair_of(DECODERS["gpt2"](), own=own, attention=None)
+    with pytest.warns(UserWarning, match=f"{cause}.*the model uses {own}"):
+        torch.testing.assert_close(
+            *(one(TOKENS, **UNSUPPORTED[cause]).logits for one in (plain, model)), rtol=1e-4, atol=1e-4
+        )
+    with pytest.raises(ValueError, match=cause):
+        tegula.torch.accelerate(model, attention=True)(TOKENS, **UNSUPPORTED[cause])
+
+
+def test_dropout_capping_and_other_masks_likewise():
     with pytest.raises(ValueError, match=r"dropout, which here is 0\.1; .* attention=False"):
-        model.train()(TOKENS)
+        pair_of(DECODERS["gpt2"]())[1].train()(TOKENS)
+    windowed = transformers.ModernBertConfig(**SMALL, local_attention=4, pad_token_id=0)
+    for cause, config in [("soft-capping", transformers.Gemma2Config(**SHARED)), ("not causal", windowed)]:
+        with pytest.raises(ValueError, match=cause):
+            pair_of(config, transformers.AutoModel)[1](TOKENS)
+        with pytest.warns(UserWarning, match=cause):
+            assert_agree(pair_of(config, transformers.AutoModel, attention=None), LEFT)
 
 
-def test_accelerate_leaves_it_out_where_told_to_or_where_it_could_not_run():
-    plain, capped = pair_of(transformers.Gemma2Config(**SHARED))
-    assert capped.config._attn_implementation == "eager"
-    with pytest.raises(ValueError, match="soft-capping"):
-        tegula.torch.accelerate(plain, attention=True)(TOKENS)
-    plain, _ = pair_of(DECODERS["gpt2"]())
-    assert tegula.torch.accelerate(plain, attention=False).config._attn_implementation == "eager"
-    assert tegula.torch.accelerate(plain.double()).config._attn_implementation == "eager"
-    tegula.torch.accelerate(torch.nn.Sequential(plain.float()))
+@pytest.mark.parametrize("attention", [None, True])
+def test_a_whole_graph_is_compiled_and_never_misreads_packed_sequences(attention):
+    plain, model = pair_of(DECODERS["a window"](), own="sdpa", attention=attention)
+    compiled = torch.compile(model, backend="eager", fullgraph=True)
+
+    def assert_same(**options):
+        logits = (one(TOKENS, use_cache=False, **options).logits for one in (plain, compiled))
+        torch.testing.assert_close(*logits, rtol=1e-4, atol=1e-4)
+
+    assert_same(position_ids=torch.arange(7)[None])
+    if attention is None:
+        assert_same(position_ids=UNSUPPORTED["packed sequences"]["position_ids"])
+    else:
+        with pytest.raises(ValueError, match=r"kv_lengths\[0\] is -1"):
+            assert_same(position_ids=UNSUPPORTED["packed sequences"]["position_ids"])
+
+
+def test_accelerate_finds_a_model_inside_another_and_can_give_its_attention_back():
+    plain, _ = pair_of(DECODERS["gpt2"](), own="sdpa")
+    assert tegula.torch.accelerate(plain, attention=False).config._attn_implementation == "sdpa"
+    tegula.torch.accelerate(torch.nn.Sequential(plain))
     assert plain.config._attn_implementation == "tegula"
+    assert tegula.torch.accelerate(plain, attention=False).config._attn_implementation == "sdpa"
+    with pytest.raises(ValueError, match="BloomModel does not let its attention be chosen"):
+        pair_of(transformers.BloomConfig(vocab_size=50), transformers.AutoModel)
+
+
+def test_a_pickled_model_runs_in_another_process(tmp_path):
+    torch.save(pair_of(DECODERS["gpt2"]())[1], path := tmp_path / "model.pt")
+    script = "import sys, torch; torch.load(sys.argv[1], weights_only=False)(torch.ones(1, 2, dtype=torch.int64))"
+    subprocess.run([sys.executable, "-c", script, path], check=True)

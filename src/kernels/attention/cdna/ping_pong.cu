@@ -85,7 +85,8 @@ struct PingPongForward {
       change_sum(scores, [&](Scores& tile) {
         apply_mask(tile, mask, mine, i * step);
         if constexpr (!IsFirst) issue(reads_across(v, shared.v[(i - 1) & 1]));
-        decay = softmax.step(tile, in.scale_log2);
+        decay = softmax.raise_top(tile, in.scale_log2);
+        softmax.take_in(tile, in.scale_log2);
       });
       have_ready(softmax.totals());
       if constexpr (IsFirst) {

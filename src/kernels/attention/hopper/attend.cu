@@ -55,9 +55,9 @@ struct HopperForward {
 
   static Arguments arguments(const Work& work, Device device) {
     const plan::AttentionProblem& problem = work.problem;
-    return {{problem.q, problem.entries, false, device},
-            {problem.k, problem.entries, problem.is_ragged(), device},
-            {problem.v, problem.entries, problem.is_ragged(), device},
+    return {{problem.q, problem.entries, device},
+            {problem.k, problem.entries, device},
+            {problem.v, problem.entries, device},
             work};
   }
 
@@ -105,8 +105,8 @@ struct HopperForward {
     };
     const auto [entry, head, first] = task.first;
     const auto key_head = static_cast<int>(static_cast<unsigned>(head) / in.work.group);
-    const BulkCorner k = in.k.top_of(entry, key_head, task.used);
-    const BulkCorner v = in.v.top_of(entry, key_head, task.used);
+    const BulkCorner k = in.k.top_of(entry, key_head, task.used.start);
+    const BulkCorner v = in.v.top_of(entry, key_head, task.used.start);
     load(shared.keys, in.k, k, task.steps.first * step);
     load(shared.queries, in.q, in.q.top_of(entry, head), first);
     TEGULA_ROLLED
@@ -150,7 +150,8 @@ struct HopperForward {
       shared.keys.release();
       if (!mask.is_open({first, first + 64}, {i * step, (i + 1) * step}))
         hide(scores, i * step, [&](int row) { return mask.keys_of(first + row); });
-      const auto decay = softmax.step(scores, in.scale_log2);
+      const auto decay = softmax.raise_top(scores, in.scale_log2);
+      softmax.take_in(scores, in.scale_log2);
       // With no branch here, ptxas would move the wait for the product that follows to before the softmax.
       if (i + 1 < task.steps.end) keys = shared.keys.wait_full();
       return decay;
@@ -178,7 +179,9 @@ struct HopperForward {
     }
 
     shared.queries.release();
-    mma_ab(sum, weights, shared.values.wait_full());
+    const KeyTile values = shared.values.wait_full();
+    clear_unused<Warps<warps>>(in.problem, task.used, (task.steps.end - 1) * step, values);
+    mma_ab(sum, weights, values);
     mma_wait();
     shared.values.release();
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/attention/work.hpp"
 #include "tegula/tile.hpp"
@@ -9,11 +10,7 @@
 namespace tegula::attending {
 inline namespace TEGULA_TARGET {
 
-/// Every head of a tensor, for the copy engine. Past the rows that an entry uses it reads zeros, since the rest of a
-/// cache may hold NaN, which no weight of 0 would hide.
-///
-/// The engine clips only at the map's last row. So a ragged map begins a whole head earlier, and each load shifts it
-/// until its last row is the entry's. Nothing is read before the entry's first.
+/// Every head of a tensor, for the copy engine. It reads zeros past a head's last row.
 template <class Tile>
 class BulkHeads {
   using T = typename Tile::Element;
@@ -21,29 +18,21 @@ class BulkHeads {
  public:
   BulkHeads() = default;
 
-  BulkHeads(const plan::Heads& heads, int entries, bool is_ragged, Device device)
-      : entry_stride_(heads.entry_stride),
-        head_stride_(heads.head_stride),
-        slide_(is_ragged ? row_stride_of(heads) : 0),
-        rows_(heads.rows) {
+  BulkHeads(const plan::Heads& heads, int entries, Device device)
+      : entry_stride_(heads.entry_stride), head_stride_(heads.head_stride), rows_(heads.rows) {
     // With no rows it is never used.
     if (rows_ == 0) return;
-    const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(heads.data) - rows_ * slide_ * sizeof(T);
-    const GlobalView<const T> view{reinterpret_cast<const T*>(first), rows_, heads.cols, heads.row_stride,
-                                   1};  // NOLINT(*-no-int-to-ptr)
-    view_ = {view, device, shifts_of(heads, entries, is_ragged)};
+    view_ = {GlobalView<const T>{heads.at<T>(0, 0), rows_, heads.cols, heads.row_stride, 1}, device,
+             shifts_of(heads, entries)};
   }
 
   TEGULA_DEVICE void prefetch_map() const {
     if (rows_ > 0) prefetch(view_);
   }
 
-  /// Where a head's used rows begin.
-  [[nodiscard]] TEGULA_DEVICE BulkCorner top_of(int entry, int head, plan::UsedKeys used) const {
-    return {rows_ - used.count, 0, entry * entry_stride_ + head * head_stride_ + (used.start + used.count) * slide_};
-  }
-  [[nodiscard]] TEGULA_DEVICE BulkCorner top_of(int entry, int head) const {
-    return top_of(entry, head, {.count = rows_});
+  /// Where a head's rows from `start` on begin.
+  [[nodiscard]] TEGULA_DEVICE BulkCorner top_of(int entry, int head, int start = 0) const {
+    return {start, 0, entry * entry_stride_ + head * head_stride_};
   }
 
   TEGULA_DEVICE void load(const Tile& tile, BulkCorner top, int row, Arrival arrival, Site site = {}) const {
@@ -54,9 +43,24 @@ class BulkHeads {
   BulkView<Tile> view_;
   std::int64_t entry_stride_ = 0;
   std::int64_t head_stride_ = 0;
-  std::int64_t slide_ = 0;
   int rows_ = 0;
 };
+
+/// The engine cannot stop at an entry's last key, and the rest of a cache may hold NaN, which no weight of 0 would
+/// hide. So the threads of `Group` zero what lies past it, in tiles that have arrived and begin at key `first`. A map
+/// that began before the tensor could be made to end there, but the engine is reported to fault on such a base.
+template <class Group, class... Tiles>
+TEGULA_DEVICE void clear_unused(const plan::AttentionProblem& problem, plan::UsedKeys used, int first,
+                                const Tiles&... tiles) {
+  using Tile = std::common_type_t<Tiles...>;
+  using Chunks = tile_detail::Chunks<Tile, Group>;
+  if (first + Tile::rows <= used.count || used.start + used.count == problem.capacity()) return;
+  TEGULA_ROLLED
+  for (unsigned chunk = (used.count - first) * Chunks::in_line + Group::thread(); chunk < Chunks::count;
+       chunk += Group::threads)
+    (isa::store_shared(tiles.address_of(Chunks::position_of(chunk)), typename Chunks::Values{}, Site{}), ...);
+  publish<Group>();
+}
 
 }  // namespace TEGULA_TARGET
 }  // namespace tegula::attending

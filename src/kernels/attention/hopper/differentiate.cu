@@ -58,17 +58,15 @@ struct HopperBackward {
   static Arguments arguments(const Work& work, Device device) {
     const plan::AttentionProblem& problem = work.problem;
     const int entries = problem.entries;
-    const bool kept_is_ragged = keeps_keys && problem.is_ragged();
-    const bool passing_is_ragged = !keeps_keys && problem.is_ragged();
     const std::int64_t head = work.statistics.offset(1);
     const plan::Heads statistics{
         work.statistics.data,  problem.q.heads * head, head, Statistics::line_length, 1, problem.q.heads,
         work.statistics.lines, Statistics::line_length};
-    return {{keeps_keys ? problem.k : problem.q, entries, kept_is_ragged, device},
-            {keeps_keys ? problem.v : problem.grad_out, entries, kept_is_ragged, device},
-            {keeps_keys ? problem.q : problem.k, entries, passing_is_ragged, device},
-            {keeps_keys ? problem.grad_out : problem.v, entries, passing_is_ragged, device},
-            {statistics, entries, false, device},
+    return {{keeps_keys ? problem.k : problem.q, entries, device},
+            {keeps_keys ? problem.v : problem.grad_out, entries, device},
+            {keeps_keys ? problem.q : problem.k, entries, device},
+            {keeps_keys ? problem.grad_out : problem.v, entries, device},
+            {statistics, entries, device},
             work};
   }
 
@@ -101,9 +99,8 @@ struct HopperBackward {
   static TEGULA_DEVICE void produce(const Arguments& in, Shared shared, const Tile& tile) {
     const plan::Range heads = tile.heads(in.work);
     if (heads.is_empty()) return;
-    const plan::UsedKeys queries{.count = in.work.problem.queries()};
-    const plan::UsedKeys own = keeps_keys ? tile.used : queries;
-    const plan::UsedKeys other = keeps_keys ? queries : tile.used;
+    const int own = keeps_keys ? tile.used.start : 0;
+    const int other = keeps_keys ? 0 : tile.used.start;
     const auto kept = shared.kept.wait_empty();
     in.kept_first.load(kept.first, in.kept_first.top_of(tile.entry, tile.head, own), tile.first, kept.filled);
     in.kept_second.load(kept.second, in.kept_second.top_of(tile.entry, tile.head, own), tile.first, kept.filled);
@@ -135,6 +132,7 @@ struct HopperBackward {
       const auto lse = of_rows(Statistics::lse);
       const auto mean = of_rows(Statistics::mean);
       const Kept kept = shared.kept.wait_full();
+      if constexpr (keeps_keys) clear_unused<Consumers>(in.problem, tile.used, tile.first, kept.first, kept.second);
       int buffer = 0;
       TEGULA_ROLLED
       for (int head = heads.first; head < heads.end; ++head) {
@@ -172,6 +170,8 @@ struct HopperBackward {
       else
         return kind == Statistics::lse ? now.lse : now.mean;
     };
+    if constexpr (!keeps_keys)
+      clear_unused<Consumers>(in.problem, tile.used, now.index * step, now.passing.first, now.passing.second);
     Scores weights;
     Scores slopes;
     mma_abt(weights, now.kept.first.template row_slice<64>(consumer), now.passing.first, Into::replace);
@@ -179,16 +179,17 @@ struct HopperBackward {
     mma_wait<1>();
     tile.apply_mask(weights, in, now.row, now.index);
     weigh(weights, in.scale_log2, statistic(Statistics::lse));
-    mma_wait();
-    through_softmax(slopes, weights, statistic(Statistics::mean));
-
+    // The product for the values hides the rest of the softmax's gradient, as the one before it hid the weights.
     Rounded rounded_weights;
-    Rounded rounded_slopes;
-    convert(rounded_slopes, slopes);
     if constexpr (keeps_keys) {
       convert(rounded_weights, weights);
       mma_ab(of_values, rounded_weights, now.passing.second);
     }
+    mma_wait<keeps_keys ? 1 : 0>();
+    through_softmax(slopes, weights, statistic(Statistics::mean));
+    Rounded rounded_slopes;
+    convert(rounded_slopes, slopes);
+
     if constexpr (adds) {
       store(now.slopes.template row_slice<64>(consumer), rounded_slopes);
       publish<Consumers>();

@@ -70,15 +70,15 @@ struct Merge {
       const Floats low = Memory::load(terms);
       const Floats high = Memory::load(terms + 1);
       const float top = math::maximum(own.top, part.top);
-      const float old = math::exp2(own.top - base_of(top));
-      const float next = math::exp2(part.top - base_of(top));
+      const float old = decay_of(own.top, top, in.scale_log2);
+      const float next = decay_of(part.top, top, in.scale_log2);
       own = {top, own.total * old + part.total * next};
       TEGULA_UNROLL
       for (int i = 0; i < 8; ++i) sums.values[i] = sums.values[i] * old + (i < 4 ? low : high).values[i % 4] * next;
     }
 
     const float top = over_lanes(own.top, [](float a, float b) { return math::maximum(a, b); });
-    const float decay = math::exp2(own.top - base_of(top));
+    const float decay = decay_of(own.top, top, in.scale_log2);
     const Part whole{top, sum_of_lanes(own.total * decay)};
     float mine = 0;
     TEGULA_UNROLL

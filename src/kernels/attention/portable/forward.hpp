@@ -60,7 +60,8 @@ struct PortableForward {
       Scores scores;
       mma_abt(scores, q, shared.k, Into::replace);
       apply_mask(scores, mask, mine, i * step);
-      mul(sum, sum, softmax.step(scores, in.scale_log2));
+      mul(sum, sum, softmax.raise_top(scores, in.scale_log2));
+      softmax.take_in(scores, in.scale_log2);
       RegisterTile<T, shape.warp_rows, step> weights;
       convert(weights, scores);
 

@@ -72,39 +72,43 @@ TEGULA_DEVICE void weigh(Scores& scores, float scale_log2, const Base& base) {
   map(scores, scores, base, [=](float score, float less) { return math::exp2(std::fma(score, scale_log2, -less)); });
 }
 
-/// What weights are measured from. A row that has seen nothing has no largest logit.
+/// What weights are measured from. A row that has seen nothing has no largest score.
 TEGULA_DEVICE float base_of(float top) { return top == -infinity ? 0 : top; }
+
+/// The factor for weights that were measured from the score `before`, when the largest has become `now`.
+TEGULA_DEVICE float decay_of(float before, float now, float scale_log2) {
+  return math::exp2((before - base_of(now)) * scale_log2);
+}
 
 /// How a row ends.
 struct Ending {
   float factor;  ///< of its weighted sum
   float lse;
 
-  /// `sink` is a natural logit, or −∞.
-  static TEGULA_DEVICE Ending of(Part part, float sink) {
-    const float extra = sink * std::numbers::log2e_v<float>;
-    const float top = math::maximum(part.top, extra);
-    if (top == -infinity) return {0, -infinity};
-    // `weigh` leaves the largest weight off 1 by the rounding of its logit, and past this float16 could not hold it.
-    if (part.top != -infinity && math::abs(part.top) > 0x1p27F) return {not_a_number, not_a_number};
-    const float decay = math::exp2(part.top - top);
-    const float total = std::fma(part.total, decay, math::exp2(extra - top));
-    return {decay * math::reciprocal(total), (top + math::log2(total)) * std::numbers::ln2_v<float>};
+  /// `sink` is a logit, or −∞.
+  static TEGULA_DEVICE Ending of(Part part, float scale, float sink) {
+    const float top = part.top * scale;
+    if (part.top == -infinity) return {0, sink};
+    const bool sink_leads = sink > top;
+    const float decay = sink_leads ? math::exp(top - sink) : 1;
+    const float total = std::fma(part.total, decay, sink_leads ? 1 : math::exp(sink - top));
+    return {decay * math::reciprocal(total),
+            std::fma(math::log2(total), std::numbers::ln2_v<float>, sink_leads ? sink : top)};
   }
 
   /// Of a query's row, whose log-sum-exp it stores if that is wanted and `is_first` of the threads that have the row.
   static TEGULA_DEVICE Ending stored(const Work& in, const Query& query, Part part, bool is_faulty, bool is_first) {
     const plan::AttentionProblem& problem = in.problem;
     if (query.index >= problem.queries()) return {};
-    const Ending ending =
-        is_faulty ? Ending{not_a_number, not_a_number} : of(part, problem.sinks.real<Memory>(query.head, -infinity));
+    const Ending ending = is_faulty ? Ending{not_a_number, not_a_number}
+                                    : of(part, problem.scale, problem.sinks.real<Memory>(query.head, -infinity));
     if (is_first && problem.lse.is_present())
       Memory::store(problem.lse.at<float>(query.entry, query.head, query.index), ending.lse);
     return ending;
   }
 };
 
-/// The softmax of rows whose scores come a tile at a time. Each tile's weights are measured from the largest logit so
+/// The softmax of rows whose scores come a tile at a time. Each tile's weights are measured from the largest score so
 /// far, and what came before is scaled down to match.
 template <class Scores>
 class OnlineSoftmax {
@@ -116,22 +120,25 @@ class OnlineSoftmax {
     fill(total_, 0);
   }
 
-  /// Turns the scores into weights, and gives the factor for the sums of the earlier ones. For a row that sees none of
-  /// them it is exactly 1, so the tiles that its neighbours need do not change its bits.
-  TEGULA_DEVICE Row step(Scores& scores, float scale_log2) {
-    Row top;
-    Row base;
+  /// A step begins here. It gives the factor for the sums of the earlier weights. For a row that sees none of these
+  /// scores that is exactly 1, so the tiles that its neighbours need do not change its bits.
+  TEGULA_DEVICE Row raise_top(const Scores& scores, float scale_log2) {
+    const auto larger = [](float a, float b) { return math::maximum(a, b); };
+    Row top = top_;
+    tile_detail::reduce_in_lanes(top, scores, larger);
+    tile_detail::reduce_across_lanes(top, larger);
     Row decay;
-    amax(top, scores);
-    map(top, top, top_, [=](float score, float before) { return math::maximum(score * scale_log2, before); });
-    map(base, top, [](float one) { return base_of(one); });
-    map(decay, top_, base, [](float before, float now) { return math::exp2(before - now); });
+    map(decay, top_, top, [=](float before, float now) { return decay_of(before, now, scale_log2); });
     top_ = top;
-    weigh(scores, scale_log2, base);
-    // The lanes' totals meet only at the end.
     mul(total_, total_, decay);
-    tile_detail::reduce_in_lanes(total_, scores, [](float a, float b) { return a + b; });
     return decay;
+  }
+
+  /// And ends here: the scores become weights.
+  TEGULA_DEVICE void take_in(Scores& scores, float scale_log2) {
+    weigh_from_top(scores, scale_log2);
+    // The lanes' totals meet only at the end.
+    tile_detail::reduce_in_lanes(total_, scores, [](float a, float b) { return a + b; });
   }
 
   TEGULA_DEVICE Row& totals() { return total_; }
@@ -155,6 +162,23 @@ class OnlineSoftmax {
   }
 
  private:
+  /// `weigh` is one instruction shorter than taking the top off first, but leaves the largest weight off 1 by the
+  /// rounding of its logit. Where that would show, the top is taken off after all.
+  TEGULA_DEVICE void weigh_from_top(Scores& scores, float scale_log2) const {
+    const auto is_large = [=](float top) { return math::abs(base_of(top) * scale_log2) > 256; };
+    bool has_large = false;
+    TEGULA_UNROLL
+    for (const float top : top_.words) has_large |= is_large(top);
+    if (has_large) [[unlikely]] {
+      Row taken;
+      map(taken, top_, [&](float top) { return is_large(top) ? top : 0; });
+      sub(scores, scores, taken);
+    }
+    Row base;
+    map(base, top_, [&](float top) { return is_large(top) ? 0 : base_of(top) * scale_log2; });
+    weigh(scores, scale_log2, base);
+  }
+
   Row top_;
   Row total_;
 };

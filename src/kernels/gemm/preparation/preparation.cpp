@@ -83,19 +83,7 @@ class Preparation {
   }
 
   static bool can_move(const Repacking& copy) {
-    using Spec = detail::TensorMapSpec;
-    const Operand& lines = copy.from;
-    const std::int64_t size = bytes_of(lines.dtype);
-    const Shifts entries = Shifts::of(copy.entries, &BatchOffsets::a);
-    // A single line has no stride of its own.
-    const Spec spec{.address = const_cast<void*>(lines.data),  // NOLINT(*-const-cast): it is only looked at
-                    .length = lines.cols,
-                    .lines = lines.rows,
-                    .stride_bytes = lines.rows == 1 ? round_up(lines.cols * size, 16) : lines.row_stride * size,
-                    .element_bytes = static_cast<int>(size),
-                    .layers = entries.steps(),
-                    .layer_bytes = size << entries.step_bits()};
-    return (lines.col_stride == 1 || lines.cols == 1) && spec.flaw() == nullptr;
+    return flaw_for_copy_engine(copy.from, Shifts::of(copy.entries, &BatchOffsets::a)) == nullptr;
   }
 
   Stride stride_;
@@ -208,6 +196,21 @@ plan::Candidate<MatmulProblem> with_prepared_operands(plan::Candidate<MatmulProb
     return plans.size() == 1 ? std::move(plans.front()) : plan::in_sequence(std::move(plans));
   };
   return row;
+}
+
+const char* flaw_for_copy_engine(const plan::Matrix<const void>& lines, Shifts entries) {
+  if (lines.col_stride != 1 && lines.cols > 1) return "its lines are not contiguous";
+  const std::int64_t size = bytes_of(lines.dtype);
+  // A single line has no stride of its own.
+  const detail::TensorMapSpec spec{
+      .address = const_cast<void*>(lines.data),  // NOLINT(*-const-cast): it is only looked at
+      .length = lines.cols,
+      .lines = lines.rows,
+      .stride_bytes = lines.rows == 1 ? round_up(lines.cols * size, 16) : lines.row_stride * size,
+      .element_bytes = static_cast<int>(size),
+      .layers = entries.steps(),
+      .layer_bytes = size << entries.step_bits()};
+  return spec.flaw();
 }
 
 }  // namespace tegula::kernels

@@ -28,4 +28,7 @@ struct OperandNeeds {
 plan::Candidate<plan::MatmulProblem> with_prepared_operands(plan::Candidate<plan::MatmulProblem> row,
                                                             OperandNeeds needs);
 
+/// Why the copy engine cannot move a batch of these lines, or null.
+const char* flaw_for_copy_engine(const plan::Matrix<const void>& lines, Shifts entries);
+
 }  // namespace tegula::kernels

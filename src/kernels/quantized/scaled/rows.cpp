@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/gemm/finishing/finishing.hpp"
+#include "kernels/gemm/preparation/preparation.hpp"
 #include "kernels/quantized/product/peeling.hpp"
 #include "kernels/quantized/product/row_parts.hpp"
 #include "kernels/quantized/rows.hpp"
@@ -29,14 +30,7 @@ Refusal for_direct_loads(const plan::Matrix<const void>& bytes, Shifts entries) 
 }
 
 Refusal for_the_copy_engine(const plan::Matrix<const void>& bytes, Shifts entries) {
-  const detail::TensorMapSpec spec{.address = unconst(bytes).data,
-                                   .length = bytes.cols,
-                                   .lines = bytes.rows,
-                                   .stride_bytes = bytes.rows == 1 ? round_up(bytes.cols, 16) : bytes.row_stride,
-                                   .element_bytes = 1,
-                                   .layers = entries.steps(),
-                                   .layer_bytes = std::int64_t{1} << entries.step_bits()};
-  const char* flaw = bytes.col_stride != 1 && bytes.cols > 1 ? "its lines are not contiguous" : spec.flaw();
+  const char* flaw = kernels::flaw_for_copy_engine(bytes, entries);
   if (flaw == nullptr) return std::nullopt;
   return detail::concat("the copy engine cannot move an operand's codes: ", flaw);
 }

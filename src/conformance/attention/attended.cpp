@@ -1,14 +1,13 @@
-#include "attention/case.hpp"
+#include "conformance/attention/attended.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <random>
 
-namespace tegula::test {
+namespace tegula::conformance {
 namespace {
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr double infinity = std::numeric_limits<double>::infinity();
 /// A matrix unit may truncate its sums.
 constexpr double float_step = 0x1p-23;
@@ -17,15 +16,6 @@ double rounding_of(DType dtype) {
   return dtype == DType::bfloat16 ? 0x1p-8 : dtype == DType::float16 ? 0x1p-11 : 0x1p-24;
 }
 double underflow_of(DType dtype) { return dtype == DType::float16 ? 0x1p-25 : 0x1p-120; }
-
-template <class Visitor>
-void each_element(const Extents& shape, const Visitor& visit) {
-  for (std::int64_t i = 0; i < element_count(shape); ++i) {
-    const std::int64_t row = i / shape[3];
-    visit(static_cast<int>(row / shape[2] / shape[1]), static_cast<int>(row / shape[2] % shape[1]),
-          static_cast<int>(row % shape[2]), static_cast<int>(i % shape[3]));
-  }
-}
 
 /// A value, and how far from it a right result can be.
 struct Bounded {
@@ -48,21 +38,20 @@ class Verdict {
     const double bound = wanted.error +
                          (std::abs(wanted.value) + wanted.error) * (rounding_of(dtype) + 4 * float_step) +
                          (wanted.error > 0 ? underflow_of(dtype) : 0);
-    if (got == wanted.value || (std::isfinite(wanted.value) && std::abs(got - wanted.value) <= bound) || !result_)
+    if (got == wanted.value || (std::isfinite(wanted.value) && std::abs(got - wanted.value) <= bound) || result_)
       return;
-    result_ = testing::AssertionFailure()
-              << name << '[' << at[0] << ", " << at[1] << ", " << at[2] << ", " << at[3] << "] is " << got
-              << ", and should be within " << bound << " of " << wanted.value;
+    result_ = detail::concat(name, '[', at[0], ", ", at[1], ", ", at[2], ", ", at[3], "] is ", got,
+                             ", and should be within ", bound, " of ", wanted.value);
   }
 
   void fetch(const char* name, HeadArray& array) {
-    if (!array.fetch()) result_ = testing::AssertionFailure() << "memory around " << name << " was written";
+    if (!array.fetch()) result_ = detail::concat("memory around ", name, " was written");
   }
 
-  [[nodiscard]] testing::AssertionResult result() const { return result_; }
+  [[nodiscard]] Fault result() const { return result_; }
 
  private:
-  testing::AssertionResult result_ = testing::AssertionSuccess();
+  Fault result_;
 };
 
 MutableTensorView heads_of(const HeadArray& array) {
@@ -71,46 +60,6 @@ MutableTensorView heads_of(const HeadArray& array) {
 }
 
 }  // namespace
-
-HeadArray::HeadArray(DType dtype, const Extents& shape, Lay lay, Device device) : view_(nullptr, dtype, shape, device) {
-  const auto [entries, heads, rows, cols] = std::array{shape[0], shape[1], shape[2], shape[3]};
-  std::int64_t count = element_count(shape);
-  if (lay == Lay::by_tokens) {
-    view_.strides = {rows * heads * (cols + 8), cols + 8, heads * (cols + 8), 1};
-    count = entries * view_.strides[0];
-  } else if (lay == Lay::awkward) {
-    view_.strides = {cols * (rows + 1), entries * cols * (rows + 1), -1, rows + 1};
-    first_ = rows | 1;
-    count = heads * view_.strides[1];
-  }
-  host_.assign(count + 8, nan);
-  auto* const memory = static_cast<std::byte*>(memory_.emplace(dtype, Extents{std::ssize(host_)}, device).view().data);
-  view_.data = memory + first_ * size_of(dtype);
-  send();
-}
-
-double& HeadArray::at(std::int64_t entry, std::int64_t head, std::int64_t row, std::int64_t col) {
-  return host_[first_ + entry * view_.strides[0] + head * view_.strides[1] + row * view_.strides[2] +
-               col * view_.strides[3]];
-}
-
-void HeadArray::send() {
-  const MutableTensorView all(host_.data(), DType::float64, {std::ssize(host_)});
-  copy(all, memory_->view());
-  copy(memory_->view(), all);
-}
-
-bool HeadArray::fetch() {
-  copy(memory_->view(), MutableTensorView(host_.data(), DType::float64, {std::ssize(host_)}));
-  auto outside = std::ranges::count_if(host_, [](double x) { return !std::isnan(x); });
-  each_element(view_.shape, [&](auto... place) { outside -= std::isnan(at(place...)) ? 0 : 1; });
-  return outside == 0;
-}
-
-MutableTensorView HeadArray::rows() const {
-  return {view_.data, view_.dtype, Extents(std::span(view_.shape.begin(), 3)),
-          Extents(std::span(view_.strides.begin(), 3)), view_.device};
-}
 
 Attended::Attended(const AttentionCase& given, Device device)
     : spec(given),
@@ -156,6 +105,17 @@ Attended::Attended(const AttentionCase& given, Device device)
 void Attended::forward(const std::string& kernel) {
   options.kernel = kernel;
   attention(q.view(), k.view(), v.view(), out.view(), options);
+}
+
+void Attended::forward_on_host() {
+  Attended here(spec, Device::cpu());
+  here.forward();
+  for (const auto array : {&Attended::out, &Attended::lse}) {
+    (here.*array).fetch();
+    each_element((here.*array).view().shape,
+                 [&](auto... place) { (this->*array).at(place...) = (here.*array).at(place...); });
+    (this->*array).send();
+  }
 }
 
 AttentionResults Attended::results() const {
@@ -215,7 +175,7 @@ Attended::Row Attended::row_of(int entry, int head, int query) {
   return row;
 }
 
-testing::AssertionResult Attended::forward_is_right() {
+Fault Attended::forward_fault() {
   Verdict verdict;
   verdict.fetch("out", out);
   verdict.fetch("lse", lse);
@@ -234,7 +194,7 @@ testing::AssertionResult Attended::forward_is_right() {
   return verdict.result();
 }
 
-testing::AssertionResult Attended::backward_is_right() {
+Fault Attended::backward_fault() {
   Verdict verdict;
   for (const auto& [name, array] : {std::pair{"out", &out},
                                     {"grad_q", &grad_q},
@@ -297,4 +257,4 @@ testing::AssertionResult Attended::backward_is_right() {
   return verdict.result();
 }
 
-}  // namespace tegula::test
+}  // namespace tegula::conformance

@@ -1,44 +1,16 @@
 // Attention on random data, and what it must give.
 #pragma once
 
-#include <gtest/gtest.h>
-
 #include <cstdint>
 #include <optional>
+#include <ostream>
 #include <string>
 #include <vector>
 
-#include "tegula/tegula.hpp"
+#include "conformance/attention/head_array.hpp"
+#include "conformance/product.hpp"
 
-namespace tegula::test {
-
-enum class Lay : std::uint8_t {
-  dense,
-  by_tokens,  ///< [batch, length, heads, size], with gaps between the rows
-  awkward,    ///< from an odd element, with the features far apart and the rows backwards
-};
-
-/// [batch, heads, rows, cols] on a device. All its memory that has not been given a value is NaN.
-class HeadArray {
- public:
-  HeadArray(DType dtype, const Extents& shape, Lay lay, Device device);
-
-  /// The host's copy, as the device has it after `send` or `fetch`.
-  [[nodiscard]] double& at(std::int64_t entry, std::int64_t head, std::int64_t row, std::int64_t col = 0);
-  void send();
-  /// False if anything outside the view was written.
-  bool fetch();
-
-  [[nodiscard]] MutableTensorView view() const { return view_; }
-  /// Without its last axis.
-  [[nodiscard]] MutableTensorView rows() const;
-
- private:
-  MutableTensorView view_;
-  std::int64_t first_ = 0;
-  std::vector<double> host_;
-  std::optional<Tensor> memory_;
-};
+namespace tegula::conformance {
 
 struct AttentionCase {
   std::string name{};
@@ -57,6 +29,8 @@ struct AttentionCase {
   std::vector<std::int64_t> lengths{};
   bool has_sinks = false;
   Lay lay = Lay::dense;
+
+  friend std::ostream& operator<<(std::ostream& stream, const AttentionCase& spec) { return stream << spec.name; }
 };
 
 /// The keys that are not used are NaN, and so is every result before it is written.
@@ -68,9 +42,12 @@ class Attended {
   /// It follows `forward`.
   void backward(const std::string& kernel = {});
 
+  /// In place of `forward`, it takes the results from the CPU. That spares the simulator.
+  void forward_on_host();
+
   /// Against the definition in double precision, within a bound that follows the roundings.
-  testing::AssertionResult forward_is_right();
-  testing::AssertionResult backward_is_right();
+  Fault forward_fault();
+  Fault backward_fault();
 
   [[nodiscard]] AttentionResults results() const;
   [[nodiscard]] AttentionGradients gradients() const;
@@ -86,4 +63,4 @@ class Attended {
   std::vector<Tensor> indices_;
 };
 
-}  // namespace tegula::test
+}  // namespace tegula::conformance
