@@ -8,7 +8,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${TEGULA_VENV:-$root/build/venv}
 
 program_packages="g++ cmake ninja-build libboost-context-dev libcli11-dev libfast-float-dev libfmt-dev nlohmann-json3-dev"
-test_packages="libgmock-dev libgtest-dev libmpfr-dev python3-dev git"
+test_packages="libfftw3-dev libgmock-dev libgtest-dev libmpfr-dev python3-dev git"
 clang_packages="clang-22 lld-22 llvm-22"
 
 say() { echo "setup: $*"; }

@@ -7,9 +7,12 @@ add_library(tegula SHARED
   model/fit.cpp
   model/fitted.cpp
   model/pipeline.cpp
+  model/rates.cpp
   model/sheet.cpp
   model/tile_accesses.cpp
+  model/tme.cpp
   plan/attention_problem.cpp
+  plan/axes.cpp
   plan/exact_problem.cpp
   plan/matmul_problem.cpp
   plan/planner.cpp
@@ -25,6 +28,7 @@ add_library(tegula SHARED
   ops/exact/products.cpp
   ops/exact/spmv.cpp
   ops/exact/stencil.cpp
+  ops/fft.cpp
   ops/loaded_kernel.cpp
   ops/matmul.cpp
   ops/matmul_arguments.cpp

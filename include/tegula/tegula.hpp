@@ -363,4 +363,36 @@ class Accumulator {
   Tensor limbs_;
 };
 
+// Fourier transforms, in integer arithmetic. docs/fft.md has their rules.
+
+/// Which direction is divided by the number of points, as in NumPy. `ortho` divides both by its root.
+enum class FftNorm : std::uint8_t { backward, ortho, forward };
+
+enum class FftMethod : std::uint8_t {
+  automatic,  ///< the faster of the others
+  fixed,      ///< butterflies in 64-bit fixed point
+  ozaki,      ///< small transforms as products of residues, on the matrix units
+};
+
+struct FftOptions {
+  /// One to three, none of them twice; a negative one counts from the last. By default all. The others are a batch.
+  std::optional<std::vector<std::int64_t>> axes{};
+  FftNorm norm = FftNorm::backward;
+  FftMethod method = FftMethod::automatic;
+  std::optional<Device> device{};
+  std::string kernel{};
+  Stream stream{};
+  Allocator* allocator = nullptr;
+};
+
+/// out[k] = Σ x[j]·exp(−2πi·jk/n) along each axis, for any lengths and strides. `x` is complex128 or float64. `out` is
+/// complex128 of the same shape, and is either the very same view or apart from it.
+void fftn(const TensorView& x, const MutableTensorView& out, const FftOptions& options = {});
+
+/// The same with exp(+2πi·jk/n).
+void ifftn(const TensorView& x, const MutableTensorView& out, const FftOptions& options = {});
+
+/// It holds for `ifftn` too.
+Explanation explain_fftn(const TensorView& x, const TensorView& out, const FftOptions& options = {});
+
 }  // namespace tegula

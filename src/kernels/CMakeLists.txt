@@ -22,5 +22,6 @@ target_sources(tegula PRIVATE exact/rows.cpp complex/rows.cpp ozaki/block.cpp oz
 target_sources(tegula PRIVATE gemm/preparation/preparation.cpp gemm/finishing/finishing.cpp gemm/persistent/rows.cpp
                               gemm/pyramid/rows.cpp gemm/slabs.cpp)
 add_subdirectory(attention)
+add_subdirectory(fft)
 add_subdirectory(metal)
 add_subdirectory(quantized)

@@ -1,9 +1,10 @@
-// A warp group's products of 8-bit operands, and the marks by which one block hands a sum to another.
+// Products of 8-bit operands, and the marks by which one block hands a sum to another.
 
 #include <array>
 #include <cmath>
 
 #include "isa/probe.hpp"
+#include "tegula/isa/fp8_mma.hpp"
 #include "tegula/layout/matrix_descriptor.hpp"
 
 #if !TEGULA_ON_GPU
@@ -37,6 +38,18 @@ struct ByteProduct : Probe<128, 16384> {
   }
 };
 
+// The input is each lane's four words of A, and then of B.
+struct WarpFp8Product : Probe<32> {
+  static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
+    const auto a = get<Chunk>(io.in, place());
+    const auto b = get<Chunk>(io.in, threads + place());
+    std::array<float, 8> sum{};
+    isa::mma_e4m3(sum.data(), &a.values[0], &b.values[0], {});
+    TEGULA_UNROLL
+    for (int i = 0; i < 8; ++i) put(io.out, 8 * place() + i, sum[i]);
+  }
+};
+
 // Each block adds its input to what the one before it wrote. The marks follow the input.
 struct Marks : Probe<32> {
   static constexpr unsigned blocks = 6;
@@ -60,6 +73,7 @@ TEGULA_KERNEL(probe_wgmma_e5m2, ByteProduct<fp8_e5m2, fp8_e5m2>);
 TEGULA_KERNEL(probe_wgmma_e4m3_e5m2, ByteProduct<fp8_e4m3, fp8_e5m2>);
 TEGULA_KERNEL(probe_wgmma_e5m2_e4m3, ByteProduct<fp8_e5m2, fp8_e4m3>);
 TEGULA_KERNEL(probe_wgmma_int8, ByteProduct<std::int8_t, std::int8_t>);
+TEGULA_KERNEL(probe_mma_e4m3, WarpFp8Product);
 TEGULA_KERNEL(probe_marks, Marks);
 
 #if !TEGULA_ON_GPU
@@ -87,6 +101,13 @@ TEST_P(ByteTwins, MultiplyEachPairOfFp8Formats) {
   compare_fp8<fp8_e5m2, fp8_e5m2>(probe_wgmma_e5m2);
   compare_fp8<fp8_e4m3, fp8_e5m2>(probe_wgmma_e4m3_e5m2);
   compare_fp8<fp8_e5m2, fp8_e4m3>(probe_wgmma_e5m2_e4m3);
+}
+
+TEST_P(ByteTwins, AWarpMultipliesTheSmallestFp8Codes) {
+  Words codes = random_words(256);
+  for (Word& word : codes) word &= 0x8f8f8f8f;
+  compare<float>(codes, {{"mma_e4m3"}, 256}, plainly(probe_mma_e4m3),
+                 [](std::size_t /*index*/, float twin, float seen) { return twin == seen; });
 }
 
 TEST_P(ByteTwins, MultiplyInt8) {

@@ -1,7 +1,6 @@
 #include "ops/exact/call.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "cpu/exact/sums.hpp"
 #include "kernels/exact/rows.hpp"
@@ -10,31 +9,6 @@
 #include "ops/views.hpp"
 
 namespace tegula::ops {
-namespace {
-
-bool continues(const Batch::Axis& inner, const Batch::Axis& outer) {
-  return std::ranges::all_of(std::array{&BatchOffsets::a, &BatchOffsets::b, &BatchOffsets::out, &BatchOffsets::bias},
-                             [&](auto matrix) { return outer.stride.*matrix == inner.count * (inner.stride.*matrix); });
-}
-
-}  // namespace
-
-std::vector<Batch::Axis> simplified(std::vector<Batch::Axis> axes) {
-  if (std::ranges::find(axes, 0, &Batch::Axis::count) != axes.end()) return {{0, {}}};
-  std::erase_if(axes, [](const Batch::Axis& axis) { return axis.count == 1; });
-  std::ranges::sort(axes, {}, [](const Batch::Axis& axis) {
-    return std::pair(std::max(std::abs(axis.stride.a), std::abs(axis.stride.b)), std::abs(axis.stride.out));
-  });
-  std::vector<Batch::Axis> joined;
-  for (const Batch::Axis& axis : axes) {
-    if (!joined.empty() && continues(joined.back(), axis)) {
-      joined.back().count *= axis.count;
-    } else {
-      joined.push_back(axis);
-    }
-  }
-  return joined;
-}
 
 std::string too_many_axes(std::size_t count) {
   return detail::concat("the strides leave ", count, " axes that cannot be joined, and at most ", Batch{}.axes.size(),
@@ -88,7 +62,7 @@ void ExactCall::scale(plan::ExactProblem& problem, double alpha, double beta) co
 }
 
 Batch ExactCall::batch_of(std::vector<Batch::Axis> axes) const {
-  axes = simplified(std::move(axes));
+  axes = plan::simplified(std::move(axes));
   Batch batch{.rank = static_cast<int>(axes.size())};
   if (axes.size() > batch.axes.size()) refuse(Error::Kind::unsupported, too_many_axes(axes.size()));
   std::ranges::copy(axes, batch.axes.begin());
@@ -96,7 +70,7 @@ Batch ExactCall::batch_of(std::vector<Batch::Axis> axes) const {
 }
 
 void ExactCall::lay_lines(plan::DenseTerms& terms, std::vector<Batch::Axis> axes) const {
-  axes = simplified(std::move(axes));
+  axes = plan::simplified(std::move(axes));
   if (axes.empty()) axes.emplace_back();
   // Threads share a line, so a short one would leave most of them idle.
   constexpr std::int64_t long_enough = 256;

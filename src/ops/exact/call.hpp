@@ -8,6 +8,7 @@
 
 #include "ops/matmul_arguments.hpp"
 #include "ops/views.hpp"
+#include "plan/axes.hpp"
 #include "plan/chooser.hpp"
 #include "plan/exact_problem.hpp"
 #include "tegula/tegula.hpp"
@@ -17,9 +18,7 @@ namespace tegula::ops {
 plan::Catalogue<plan::ExactProblem> exact_catalogue();
 plan::Chooser<plan::ExactProblem>& exact_chooser();
 
-/// Drops the axes of one element, puts the nearest steps first, and joins what continues.
-std::vector<Batch::Axis> simplified(std::vector<Batch::Axis> axes);
-/// The complaint where more are left than a batch has.
+/// The complaint where more axes are left than a batch has.
 std::string too_many_axes(std::size_t count);
 
 class ExactCall {

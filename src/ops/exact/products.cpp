@@ -15,7 +15,7 @@ std::vector<Batch::Axis> axes_of(const MatmulProblem& product) {
   std::vector rows(product.batch.axes.begin(), product.batch.axes.begin() + product.batch.rank);
   rows.push_back({product.m(), {.a = a.row_stride, .out = c.row_stride, .bias = product.bias.row_stride}});
   rows.push_back({product.n(), {.b = b.col_stride, .out = c.col_stride, .bias = product.bias.col_stride}});
-  return simplified(rows);
+  return plan::simplified(rows);
 }
 
 plan::ExactProblem as_sums(const MatmulProblem& product) {

@@ -1,0 +1,112 @@
+#include "kernels/fft/host/lengths.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <optional>
+
+#include "tegula/core/integers.hpp"
+
+namespace tegula::fft {
+namespace {
+
+/// Past this, its sums cost more than Bluestein's algorithm, and could overflow.
+constexpr int largest_leftover = 61;
+
+struct Factors {
+  std::vector<int> radices;
+  int leftover = 1;
+};
+
+/// The last radix should be odd, 8 or 16: those keep the last round's lanes apart in the banks.
+std::optional<Factors> for_butterflies(int length) {
+  const int twos = std::countr_zero(static_cast<unsigned>(length));
+  Factors factors{{}, length >> twos};
+  for (const int radix : {13, 11, 9, 7, 5, 3}) {
+    for (; factors.leftover % radix == 0; factors.leftover /= radix) factors.radices.push_back(radix);
+  }
+  if (factors.leftover > largest_leftover) return std::nullopt;
+  const int rounds = ceil_div(twos, 4);
+  for (int round = 0; round < rounds; ++round)
+    factors.radices.insert(twos >= 3 ? factors.radices.end() : factors.radices.begin(), 1 << (twos + round) / rounds);
+  return factors;
+}
+
+/// A round costs the same whatever its radix, but for the part of each row that it leaves empty.
+double cost_of(const std::vector<int>& radices) {
+  double cost = 0;
+  for (const int radix : radices) cost += static_cast<double>(row_points) / (row_points - row_points % radix);
+  return cost;
+}
+
+std::optional<Factors> for_residues(int length, int largest = row_points) {
+  if (length == 1) return Factors{};
+  std::optional<Factors> best;
+  for (int radix = std::min(largest, length); radix > 1; --radix) {
+    std::optional<Factors> factors = length % radix == 0 ? for_residues(length / radix, radix) : std::nullopt;
+    if (!factors) continue;
+    factors->radices.push_back(radix);
+    if (!best || cost_of(factors->radices) < cost_of(best->radices)) best = factors;
+  }
+  return best;
+}
+
+Shape shape_of(int length, const Factors& factors) {
+  Shape shape{.length = length, .leftover = factors.leftover};
+  shape.lane_bits = std::bit_width(static_cast<unsigned>((length - 1) / lane_points));
+  shape.covered = round_up(length, sweep_points << shape.lane_bits);
+  unsigned span = length;
+  for (const int radix : factors.radices) {
+    span /= radix;
+    shape.rounds.at(shape.round_count++) = {radix, span, shape.twiddle_count, radix, length / radix};
+    shape.twiddle_count += span > 1 ? static_cast<int>(span) * radix : 0;
+    shape.gain_bits += lift_of(radix) - (span > 1 ? 2 : 0);
+  }
+  shape.first_leftover_twiddle = shape.twiddle_count;
+  if (factors.leftover > 1) {
+    shape.twiddle_count += factors.leftover;
+    shape.gain_bits -= 2;
+  } else if (const unsigned last = length > 1 ? factors.radices.back() : 1; last >= 8 && std::has_single_bit(last)) {
+    shape.gap_bits[0] = std::countr_zero(last);
+    const unsigned first_span = shape.rounds[0].span;
+    if (first_span >= 8 * last && std::has_single_bit(first_span)) shape.gap_bits[1] = std::countr_zero(first_span);
+  }
+  shape.pitch = (shape.slot(shape.covered - 1) + 1) | 1;
+  return shape;
+}
+
+/// Into `count` passes of at most `longest`, as even as can be.
+std::vector<Shape> cut(std::int64_t length, int count, int longest, bool has_residues) {
+  const auto least = std::max(static_cast<std::int64_t>(std::pow(length, 1.0 / count) - 0.001), std::int64_t{0}) + 1;
+  for (std::int64_t part = count == 1 ? length : least; part <= std::min<std::int64_t>(longest, length); ++part) {
+    if (length % part != 0) continue;
+    const auto first = static_cast<int>(part);
+    const std::optional<Factors> factors = has_residues ? for_residues(first) : for_butterflies(first);
+    if (!factors) continue;
+    if (count == 1) return {shape_of(first, *factors)};
+    std::vector<Shape> passes = cut(length / part, count - 1, first, has_residues);
+    if (passes.empty()) continue;
+    passes.push_back(shape_of(first, *factors));
+    return passes;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Shape> passes_for(std::int64_t length, bool has_residues) {
+  std::int64_t rest = length;
+  for (int factor = 2; factor <= (has_residues ? row_points : largest_leftover); ++factor) {
+    while (rest % factor == 0) rest /= factor;
+  }
+  std::vector<Shape> passes;
+  for (int count = 1; rest == 1 && passes.empty(); ++count) passes = cut(length, count, longest_line, has_residues);
+  return passes;
+}
+
+std::int64_t padded_length(std::int64_t length) {
+  const auto whole = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(2 * length - 1)));
+  return round_up(2 * length - 1, whole / 8);
+}
+
+}  // namespace tegula::fft

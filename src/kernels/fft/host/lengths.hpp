@@ -1,0 +1,18 @@
+// How a length is cut into passes, and a pass into rounds.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/fft/work.hpp"
+
+namespace tegula::fft {
+
+/// The shapes of the fewest passes whose lengths multiply to `length`. There are none if it has too large a prime
+/// factor: past 31 with residues, and else past 61.
+std::vector<Shape> passes_for(std::int64_t length, bool has_residues);
+
+/// The length of the convolution in Bluestein's algorithm.
+std::int64_t padded_length(std::int64_t length);
+
+}  // namespace tegula::fft

@@ -1,0 +1,138 @@
+// The stages around the passes, as kernels/each.hpp takes them.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/fft/arithmetic/roots.hpp"
+#include "kernels/fft/work.hpp"
+
+namespace tegula::fft {
+
+template <class Memory>
+struct FillTables {
+  using Arguments = Tables;
+  const Tables& in;
+
+  [[nodiscard]] TEGULA_ANYWHERE std::int64_t count() const { return in.count(); }
+
+  TEGULA_ANYWHERE void operator()(std::int64_t index) const {
+    if (index < in.shape.length) return fill_place(static_cast<int>(index));
+    index -= in.shape.length;
+    const std::int64_t roots = in.shape.twiddle_count + in.turning.count();
+    const Angle angle = index < in.shape.twiddle_count ? twiddle_angle(static_cast<int>(index))
+                        : index < roots                ? turn_angle(index - in.shape.twiddle_count)
+                                                       : entry_angle(Entry::at(index - roots));
+    const Point value = angle.whole == 0 ? Point{} : root(angle.part % angle.whole, angle.whole);
+    if (index < in.shape.twiddle_count) return Memory::store(in.twiddles + index, Twiddle::of(value));
+    if (index < roots) return Memory::store(in.turns + (index - in.shape.twiddle_count), value);
+    fill_entry(Entry::at(index - roots), value);
+  }
+
+ private:
+  /// Of a turn. With a whole of 0 the value is zero.
+  struct Angle {
+    std::int64_t part;
+    std::int64_t whole;
+  };
+
+  /// A row is a result's real or imaginary part, and a column a point's.
+  struct Entry {
+    int round;
+    int row;
+    int col;
+
+    static constexpr Entry at(std::int64_t index) {
+      const auto small = static_cast<int>(index);
+      return {small / matrix_bytes, small / matrix_side % matrix_side, small % matrix_side};
+    }
+  };
+
+  TEGULA_ANYWHERE void fill_place(int k) const {
+    int point = 0;
+    int digits = k;
+    for (int r = 0; r < in.shape.round_count; ++r) {
+      const Round& round = in.shape.rounds[r];
+      point += digits % round.radix * static_cast<int>(round.span);
+      digits /= round.radix;
+    }
+    const Place place{static_cast<std::uint16_t>(in.shape.slot(point)), static_cast<std::uint16_t>(digits)};
+    Memory::store(in.places + k, place);
+  }
+
+  [[nodiscard]] TEGULA_ANYWHERE Angle twiddle_angle(int index) const {
+    if (index >= in.shape.first_leftover_twiddle) return {index - in.shape.first_leftover_twiddle, in.shape.leftover};
+    int r = in.shape.round_count - 1;
+    while (index < in.shape.rounds[r].first_twiddle) --r;
+    const Round& round = in.shape.rounds[r];
+    const auto within = static_cast<unsigned>(index - round.first_twiddle);
+    const unsigned k = within / round.span;
+    return {std::int64_t{k} * (within - k * round.span), std::int64_t{round.span} * round.radix};
+  }
+
+  [[nodiscard]] TEGULA_ANYWHERE Angle turn_angle(std::int64_t index) const {
+    const std::int64_t high = index - in.turning.lows();
+    return {high < 0 ? index : high << in.turning.low_bits, in.turning.whole};
+  }
+
+  /// A row of points holds as many whole transforms as fit, so the matrix is blocks on its diagonal.
+  [[nodiscard]] TEGULA_ANYWHERE Angle entry_angle(Entry entry) const {
+    const int radix = in.shape.rounds[entry.round].radix;
+    const int k = entry.row / 2;
+    const int j = entry.col / 2;
+    const bool is_in_block = k / radix == j / radix && k / radix < row_points / radix;
+    return {std::int64_t{k} * j, is_in_block ? radix : 0};
+  }
+
+  TEGULA_ANYWHERE void fill_entry(Entry entry, Point w) const {
+    const std::int64_t part = entry.row % 2 == entry.col % 2 ? w.re : entry.row % 2 != 0 ? w.im : -w.im;
+    const std::int64_t value = matrix_entry(part, lift_of(in.shape.rounds[entry.round].radix));
+    std::uint8_t* const first = in.matrices + (entry.round * in.round_bytes() + entry.row * matrix_side + entry.col);
+    const int planes = planes_of(in.digits);
+    each_modulus([&](int i, const Modulus& m) {
+      Memory::rolled(planes, [&](int plane) {
+        Memory::store(first + std::ptrdiff_t{i * planes + plane} * matrix_bytes,
+                      matrix_byte(value, m, in.digits, plane));
+      });
+    });
+  }
+};
+
+template <class Memory>
+struct FillChirps {
+  using Arguments = Chirps;
+  const Chirps& in;
+
+  [[nodiscard]] TEGULA_ANYWHERE std::int64_t count() const { return in.padded; }
+
+  TEGULA_ANYWHERE void operator()(std::int64_t index) const {
+    const auto j = static_cast<std::uint64_t>(lesser(index, in.padded - index));
+    const auto length = static_cast<std::uint64_t>(in.length);
+    const Point w = j < length ? root(j * j % (2 * length), 2 * length) : Point{};
+    if (index < in.length) in.chirp.write<Memory>(index, to_doubles(w, -62));
+    in.filter.write<Memory>(index, to_doubles(w, -62, true));
+  }
+};
+
+template <class Memory>
+struct Multiply {
+  using Arguments = Products;
+  const Products& in;
+
+  [[nodiscard]] TEGULA_ANYWHERE std::int64_t count() const { return in.points.size(); }
+
+  TEGULA_ANYWHERE void operator()(std::int64_t index) const {
+    const BatchOffsets at = in.points(static_cast<unsigned>(index));
+    const std::int64_t j = at.bias + in.first_number;
+    if (j >= in.length) return in.to.write<Memory>(at.out, {});
+    const Point x = in.from.read<Memory>(at.a);
+    const Point w = in.factors.read<Memory>(j);
+    const int field = field_of(head_of(x));
+    const int x_unit = ceiling_of(field) - 62;
+    const int w_unit = ceiling_of(field_of(head_of(w))) - 61;
+    const Point product = turned(to_fixed(x, x_unit, in.from.conjugates), Twiddle::of(to_fixed(w, w_unit)));
+    const int unit = field == Double::top_field ? spoilt : x_unit + w_unit + 64 + in.scale.exponent;
+    in.to.write<Memory>(at.out, to_doubles(times(product, in.scale.factor), unit, in.to.conjugates));
+  }
+};
+
+}  // namespace tegula::fft

@@ -1,0 +1,105 @@
+// On the CPU. transform_test.cpp shows that the other devices give its bits.
+
+#include <iostream>
+
+#include "fft/support.hpp"
+
+namespace tegula::test {
+namespace {
+
+/// The errors of `fixed` and `ozaki` must not pass FFTW's in double precision, or else 1.2e-16.
+void expect_as_accurate_as_fftw(const Extents& shape, Signal kind, bool prints = false) {
+  const Points x = signal(shape, kind);
+  const Reference reference(x, shape);
+  const double peers = reference.peers_error(x);
+  const double fixed = reference.error_of(transformed(x, shape, {.method = FftMethod::fixed}));
+  const double ozaki = reference.error_of(transformed(x, shape, {.method = FftMethod::ozaki}));
+  const std::string line = detail::concat(shape, ", ", signal_names.at(static_cast<std::size_t>(kind)), ": FFTW ",
+                                          peers, ", fixed ", fixed, ", ozaki ", ozaki, '\n');
+  EXPECT_LE(fixed, std::max(peers, 1.2e-16)) << line;
+  EXPECT_LE(ozaki, std::max(peers, 1.2e-16)) << line;
+  if (prints) std::cout << line;
+}
+
+using FftAccuracy = testing::TestWithParam<Signal>;
+
+TEST_P(FftAccuracy, IsFftwsOrBetter) {
+  for (const Extents& shape : std::initializer_list<Extents>{{2},
+                                                             {17},
+                                                             {32},
+                                                             {61},
+                                                             {67},
+                                                             {625},
+                                                             {729},
+                                                             {1000},
+                                                             {1021},
+                                                             {1024},
+                                                             {3146},
+                                                             {4394},
+                                                             {10007},
+                                                             {65536},
+                                                             {30, 77},
+                                                             {32, 32, 32}})
+    expect_as_accurate_as_fftw(shape, GetParam(), true);
+}
+
+TEST_P(FftAccuracy, IsFftwsOrBetterOnALargeCube) { expect_as_accurate_as_fftw({128, 128, 128}, GetParam(), true); }
+
+INSTANTIATE_TEST_SUITE_P(Signals, FftAccuracy,
+                         testing::Values(Signal::normal, Signal::log_normal, Signal::tone, Signal::impulse));
+
+TEST(FftLengths, EveryLengthOfALineIsRight) {
+  for (std::int64_t length = 1; length <= 1030 && !HasFailure(); ++length)
+    expect_as_accurate_as_fftw({length}, Signal::normal);
+}
+
+TEST(FftLengths, ThreePassesAreRight) {
+  // No two of its primes fit in a line.
+  const Extents shape{std::int64_t{37} * 41 * 43};
+  const Points x = signal(shape);
+  EXPECT_LE(Reference(x, shape).error_of(transformed(x, shape)), 1.2e-16);
+}
+
+/// Every part is just under a power of two, so the bound on the norm has the least to spare, and one result takes it
+/// all.
+TEST(FftRange, NothingOverflowsOnTheWay) {
+  for (const FftMethod method : {FftMethod::fixed, FftMethod::ozaki}) {
+    for (const std::int64_t length : {4, 13, 16, 31, 32, 61, 256, 976, 1024, 4096}) {
+      for (double size = 1; size < 4; size += 1.0 / 16) {
+        const Points x(length, Complex(std::nextafter(size, 0), -std::nextafter(size, 0)));
+        ASSERT_LE(Reference(x, {length}).error_of(transformed(x, {length}, {.method = method})), 2.3e-16)
+            << length << ", " << size;
+      }
+    }
+  }
+}
+
+TEST(FftRange, APowerOfTwoChangesNoDigit) {
+  for (const FftMethod method : {FftMethod::fixed, FftMethod::ozaki}) {
+    for (const Extents& shape : std::initializer_list<Extents>{{12, 10, 9}, {2048}, {67}}) {
+      const auto scaled = [](Points points, int exponent) {
+        for (Complex& point : points) point *= std::ldexp(1.0, exponent);
+        return points;
+      };
+      const Points x = signal(shape);
+      for (const int exponent : {-997, 997}) {
+        EXPECT_TRUE(have_same_bits(transformed(scaled(x, exponent), shape, {.method = method}),
+                                   scaled(transformed(x, shape, {.method = method}), exponent)))
+            << shape << " at " << exponent;
+      }
+    }
+  }
+}
+
+TEST(FftRange, HoldsToTheEndsOfADouble) {
+  constexpr double least = std::numeric_limits<double>::denorm_min();
+  constexpr double most = std::numeric_limits<double>::max();
+  EXPECT_EQ(transformed({least, 2 * least, 3 * least, 4 * least}, {4}),
+            (Points{10 * least, {-2 * least, 2 * least}, -2 * least, {-2 * least, -2 * least}}));
+  EXPECT_EQ(transformed({most, most}, {2}, {}, ifftn), (Points{most, 0}));
+  EXPECT_EQ(transformed({most, most}, {2}), (Points{std::numeric_limits<double>::infinity(), 0}));
+  EXPECT_TRUE(have_same_bits(transformed(Points(6, -0.0), {6}, {}, ifftn), Points(6)));
+}
+
+}  // namespace
+}  // namespace tegula::test
