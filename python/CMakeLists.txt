@@ -11,6 +11,7 @@ nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN 
   native/call.cpp
   native/dlpack.cpp
   native/exact.cpp
+  native/fft.cpp
   native/loaded_kernel.cpp
   native/matmul.cpp
   native/module.cpp

@@ -191,6 +191,13 @@ std::int64_t Call::integer(std::string_view name, nb::handle number) const {
   return value;
 }
 
+std::optional<std::vector<std::int64_t>> Call::integers(std::string_view name, nb::handle numbers) const {
+  if (numbers.is_none()) return std::nullopt;
+  std::vector<std::int64_t> all;
+  for (const nb::handle number : numbers) all.push_back(integer(name, number));
+  return all;
+}
+
 bool Call::flag(std::string_view name, nb::handle flag) const {
   if (!nb::isinstance<nb::bool_>(flag))
     refuse(Error::Kind::type, name, " must be True or False, not of type ", type_of(flag));

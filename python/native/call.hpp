@@ -30,6 +30,7 @@ class Call final : private Allocator {
   [[nodiscard]] double real(std::string_view name, nb::handle number) const;
   [[nodiscard]] std::complex<double> complex(std::string_view name, nb::handle number) const;
   [[nodiscard]] std::int64_t integer(std::string_view name, nb::handle number) const;
+  [[nodiscard]] std::optional<std::vector<std::int64_t>> integers(std::string_view name, nb::handle numbers) const;
   [[nodiscard]] bool flag(std::string_view name, nb::handle flag) const;
   /// Empty for None.
   [[nodiscard]] std::string text(std::string_view name, nb::handle text) const;
@@ -103,6 +104,7 @@ void define(nb::module_& module, const char* name, nb::object (*function)(Handle
 void bind_matmul(nb::module_& module);
 void bind_attention(nb::module_& module);
 void bind_exact(nb::module_& module);
+void bind_fft(nb::module_& module);
 void bind_quantized(nb::module_& module);
 void bind_loaded_kernel(nb::module_& module);
 

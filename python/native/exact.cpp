@@ -21,10 +21,7 @@ nb::object call_sum(nb::handle framework, nb::handle out, nb::handle array, nb::
   Call call("sum", framework, array);
   const TensorView x = call.input("x", array);
   auto options = options_of<SumOptions>(call, kernel, device);
-  if (!axes.is_none()) {
-    auto& numbers = options.axes.emplace();
-    for (const nb::handle axis : axes) numbers.push_back(call.integer("axis", axis));
-  }
+  options.axes = call.integers("axis", axes);
   options.keepdims = call.flag("keepdims", keepdims);
   const MutableTensorView z = call.output(out, sum_shape(x.shape, options), nb::none(), x.dtype);
   return call.finish([&] { sum(x, z, options); }, [&] { return explain_sum(x, z, options); });

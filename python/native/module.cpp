@@ -54,6 +54,7 @@ NB_MODULE(_native, module) {  // NOLINT
   bind_matmul(module);
   bind_attention(module);
   bind_exact(module);
+  bind_fft(module);
   bind_quantized(module);
   bind_loaded_kernel(module);
 }

@@ -11,6 +11,7 @@ from ._accumulator import Accumulator
 from ._attention import attention
 from ._exact import dot, spmv, stencil, sum
 from ._explain import Explanation, explain
+from ._fft import fftn, ifftn
 from ._kit import Kernel, get_cmake_dir, get_include, load_kernel
 from ._machine import Device, configure, devices
 from ._operations import grouped_matmul, matmul
@@ -29,9 +30,11 @@ __all__ = [
     "devices",
     "dot",
     "explain",
+    "fftn",
     "get_cmake_dir",
     "get_include",
     "grouped_matmul",
+    "ifftn",
     "load_kernel",
     "matmul",
     "quantize",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from . import _native
-from ._frameworks import Operation, framework_of
+from ._frameworks import Operation, framework_of, listed
 
 A = TypeVar("A")
 
@@ -30,8 +30,7 @@ def sum(
     >>> float(tegula.sum(x)), float(x.sum())
     (1.0, 0.0)
     """
-    axes = None if axis is None else list(axis) if isinstance(axis, (tuple, list, range)) else [axis]
-    result: A = framework_of(x).call(SUM, out, (x,), (axes, keepdims, kernel, device))
+    result: A = framework_of(x).call(SUM, out, (x,), (listed(axis), keepdims, kernel, device))
     return result
 
 

@@ -3,7 +3,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from . import _attention, _exact, _operations, _quantizing
+from . import _attention, _exact, _fft, _operations, _quantizing
 from ._frameworks import Array, Framework, Operation, framework_of, register
 from ._quantized import Quantized
 
@@ -67,7 +67,7 @@ def explain(op: Callable[..., object] | str, /, *args: Any, **options: Any) -> E
     """
     functions = {
         one: getattr(module, one.name)
-        for module in (_operations, _exact, _quantizing, _attention)
+        for module in (_operations, _exact, _quantizing, _attention, _fft)
         for one in vars(module).values()
         if isinstance(one, Operation) and hasattr(module, one.name)
     }

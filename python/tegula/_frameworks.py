@@ -21,6 +21,11 @@ class Operation:
     leader: int = 0  # the operand of the public function whose framework is called
 
 
+def listed(axes: object) -> list[Any] | None:
+    """One axis or several, as the native module takes them."""
+    return None if axes is None else list(axes) if isinstance(axes, (tuple, list, range)) else [axes]
+
+
 class Loan(NamedTuple):
     """An array's memory, for the length of a call."""
 

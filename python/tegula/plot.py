@@ -1,4 +1,4 @@
-"""Draws the results of `tegula-bench --json`: python -m tegula.plot RESULTS.json [-o PICTURE]."""
+"""Draws the JSON of `tegula-bench` or `tegula model fp64`: python -m tegula.plot RESULTS.json [-o PICTURE]."""
 
 import argparse
 import io
@@ -6,9 +6,12 @@ import json
 import math
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from ._plot_fp64 import Projection
 
 __all__: list[str] = []
 
@@ -88,7 +91,8 @@ def _suite_of(suite: Any) -> _Suite:
     return _Suite(f"{suite['suite']}: {suite['device']}, against {suite['peer']}{void}", rows)
 
 
-def _read(path: Path) -> tuple[list[_Suite], _Study | None]:
+def _read(path: Path) -> Callable[[Any], None]:
+    """Gives the function that draws it on a figure."""
     with path.open("rb") as file:
         text = file.read(_MOST_BYTES + 1)
     if len(text) > _MOST_BYTES:
@@ -97,11 +101,13 @@ def _read(path: Path) -> tuple[list[_Suite], _Study | None]:
         results = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"it is not JSON: {error}") from None
-    if not isinstance(results, dict) or results.get("format") != "tegula-bench":
-        raise ValueError("it is not from tegula-bench --json")
+    if not isinstance(results, dict) or results.get("format") not in ("tegula-bench", "tegula-model-fp64"):
+        raise ValueError("it is not from tegula-bench --json, nor from tegula model fp64 --json")
     if results.get("format_version") != 1:
         raise ValueError(f"its format_version is {results.get('format_version')}, and this Tegula reads 1")
     try:
+        if results["format"] == "tegula-model-fp64":
+            return Projection.of(results).draw
         suites = [suite for suite in map(_suite_of, results["suites"]) if suite.rows]
         study = _study_of(results["pipeline"]) if "pipeline" in results else None
     except KeyError as error:
@@ -110,7 +116,7 @@ def _read(path: Path) -> tuple[list[_Suite], _Study | None]:
         raise ValueError(f"it is damaged: {error}") from None
     if not (0 if study else 1) <= (count := sum(len(suite.rows) for suite in suites)) <= _MOST_ROWS:
         raise ValueError(f"it has {count} figures, and a picture takes from 1 to {_MOST_ROWS}")
-    return suites, study
+    return lambda figure: _draw_results(figure, suites, study)
 
 
 def _draw_study(figure: Any, study: _Study) -> None:
@@ -166,19 +172,24 @@ def _draw_suites(figure: Any, suites: list[_Suite]) -> None:
     panels[-1].set_xlabel("Tegula's speed over the peer's: the median, and its quartiles")
 
 
-def _draw(suites: list[_Suite], study: _Study | None, kind: str) -> bytes:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    matplotlib.rcParams.update({"font.size": 9, "text.parse_math": False})
+def _draw_results(figure: Any, suites: list[_Suite], study: _Study | None) -> None:
     heights = [2.2 * len(study.panels()[0]) + 1] if study else []
     heights += [sum(0.27 * len(suite.rows) + 0.4 for suite in suites) + 0.55] if suites else []
-    figure = Figure(figsize=(9 if study else 8, sum(heights)), dpi=120, layout="constrained")
+    figure.set_size_inches(9 if study else 8, sum(heights))
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     if study:
         _draw_study(parts[0], study)
     if suites:
         _draw_suites(parts[-1], suites)
+
+
+def _picture(draw: Callable[[Any], None], kind: str) -> bytes:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    matplotlib.rcParams.update({"font.size": 9, "text.parse_math": False})
+    figure = Figure(dpi=120, layout="constrained")
+    draw(figure)
     picture = io.BytesIO()
     figure.savefig(picture, format=kind)
     return picture.getvalue()
@@ -195,19 +206,21 @@ def _replace(path: Path, contents: bytes) -> None:
 
 
 def _main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m tegula.plot", description="Draws the results of tegula-bench.")
-    parser.add_argument("results", type=Path, metavar="RESULTS.json", help="from tegula-bench --json")
+    parser = argparse.ArgumentParser(prog="python -m tegula.plot", description="Draws measurements or projections.")
+    parser.add_argument(
+        "results", type=Path, metavar="RESULTS.json", help="from tegula-bench or tegula model fp64, by --json"
+    )
     parser.add_argument(
         "-o", "--output", type=Path, metavar="PICTURE", help=".png, .svg or .pdf (default: RESULTS.png)"
     )
     options = parser.parse_args()
     path = options.results
     try:
-        suites, study = _read(path)
+        draw = _read(path)
         path = options.output or path.with_suffix(".png")
         if (kind := path.suffix.lower()[1:]) not in _FORMATS:
             raise ValueError("a picture's name must end in .png, .svg or .pdf")
-        _replace(path.resolve(), _draw(suites, study, kind))
+        _replace(path.resolve(), _picture(draw, kind))
     except ImportError:
         print("tegula.plot: it needs matplotlib; pip install 'tegula[plot]'", file=sys.stderr)
     except (OSError, ValueError) as error:

@@ -7,7 +7,7 @@ import torch
 from torch.autograd import forward_ad
 
 from .._frameworks import Array, Operation, register
-from . import _attention, _exact, _grouped_matmul, _matmul, _metal, _quantized  # noqa: F401
+from . import _attention, _exact, _fft, _grouped_matmul, _matmul, _metal, _quantized  # noqa: F401
 from ._operators import OPERATORS
 from ._tensors import Tensors
 
