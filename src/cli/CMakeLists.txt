@@ -10,6 +10,7 @@ add_executable(tegula_cli
   matmul.cpp
   model/arguments.cpp
   model/drawings.cpp
+  model/fp64.cpp
   model/grid.cpp
   model/pipeline.cpp
   model/tune.cpp

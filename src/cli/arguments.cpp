@@ -7,6 +7,7 @@
 #include "cli/options.hpp"
 #include "io/messages.hpp"
 #include "io/text/number.hpp"
+#include "ops/fft.hpp"
 
 namespace tegula::cli {
 namespace {
@@ -51,9 +52,9 @@ CLI::App* add_matmul(CLI::App& program, MatmulRequest& request) {
   return &command;
 }
 
-void add_exact_options(CLI::App& command, ExactRequest& request) {
+void add_exact_options(CLI::App& command, ExactRequest& request, const std::string& types = "f32 or f64") {
   command.footer(std::string("Files are as for 'tegula matmul'. ") + exit_statuses);
-  add_parsed(command, "--dtype", "TYPE", request.dtype, parse_dtype, "Round the inputs to f32 or f64");
+  add_parsed(command, "--dtype", "TYPE", request.dtype, parse_dtype, "Round the inputs to " + types);
   command.add_option("--kernel", request.kernel, "Force a kernel")->type_name("NAME");
   add_parsed(command, "--device", "DEVICE", request.device, Device::parse,
              "cpu, cuda:N, hip:N or sim:TARGET (default: a GPU that has kernels, else the CPU)");
@@ -77,6 +78,23 @@ CLI::App* add_spmv(CLI::App& program, SpmvRequest& request) {
   command.add_option("X", request.x, "The vector")->required()->type_name("FILE");
   add_parsed(command, "-o,--output", "FILE", request.output, std::identity(), "Where A@X goes");
   add_exact_options(command, request);
+  return &command;
+}
+
+CLI::App* add_fft(CLI::App& program, FftRequest& request) {
+  CLI::App& command = *program.add_subcommand("fft", "Take the Fourier transform of an array from a file");
+  command.add_option("X", request.x, "The array")->required()->type_name("FILE");
+  add_parsed(command, "-o,--output", "FILE", request.output, std::identity(),
+             "Where the transform goes, as complex128");
+  command.get_option("--output")->required();
+  command.add_option("--axis", request.axes, "Transform only along this axis; it may be given again")
+      ->type_name("NUMBER")
+      ->allow_extra_args(false);
+  command.add_flag("--inverse", request.is_inverse, "Take the inverse transform");
+  add_parsed(command, "--norm", "NORM", request.norm, ops::parse_fft_norm,
+             "backward (default), ortho or forward, as in NumPy");
+  add_parsed(command, "--method", "METHOD", request.method, ops::parse_fft_method, "auto (default), fixed or ozaki");
+  add_exact_options(command, request, "f64 or c128");
   return &command;
 }
 
@@ -171,6 +189,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   MatmulRequest matmul;
   SumRequest sum;
   SpmvRequest spmv;
+  FftRequest fft;
   CheckpointRequest checkpoint;
   DevicesRequest devices;
   CheckRequest check;
@@ -178,10 +197,12 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   PipelineRequest pipeline;
   GridRequest grid;
   BanksRequest banks;
+  Fp64Request fp64;
   bool json = false;
   CLI::App* matmul_command = add_matmul(program, matmul);
   CLI::App* sum_command = add_sum(program, sum);
   CLI::App* spmv_command = add_spmv(program, spmv);
+  CLI::App* fft_command = add_fft(program, fft);
   CLI::App* quantize_command = add_quantize(program, checkpoint);
   CLI::App* dequantize_command = add_dequantize(program, checkpoint);
   CLI::App* devices_command = add_devices(program, devices);
@@ -191,9 +212,10 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   CLI::App* pipeline_command = add_pipeline(models, pipeline);
   CLI::App* grid_command = add_grid(models, grid);
   CLI::App* banks_command = add_banks(models, banks);
+  CLI::App* fp64_command = add_fp64(models, fp64);
   for (CLI::App* command :
-       {matmul_command, sum_command, spmv_command, quantize_command, dequantize_command, devices_command, check_command,
-        tune_command, pipeline_command, grid_command, banks_command})
+       {matmul_command, sum_command, spmv_command, fft_command, quantize_command, dequantize_command, devices_command,
+        check_command, tune_command, pipeline_command, grid_command, banks_command, fp64_command})
     command->add_flag("--json", json, "Print JSON");
 
   const auto usage_error = [&](std::string_view why) {
@@ -215,6 +237,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   if (sum_command->parsed()) return {sum, json};
   if (spmv_command->parsed() && !spmv.output) throw usage_error("name the output with -o FILE");
   if (spmv_command->parsed()) return {spmv, json};
+  if (fft_command->parsed()) return {fft, json};
   if (quantize_command->parsed() || dequantize_command->parsed()) return {checkpoint, json};
   if (devices_command->parsed()) return {devices, json};
   if (check_command->parsed()) return {check, json};
@@ -223,9 +246,10 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   if (pipeline_command->parsed()) return {pipeline, json};
   if (grid_command->parsed()) return {grid, json};
   if (banks_command->parsed()) return {banks, json};
-  if (models.parsed()) throw usage_error("name a model: pipeline, grid or banks");
+  if (fp64_command->parsed()) return {fp64, json};
+  if (models.parsed()) throw usage_error("name a model: pipeline, grid, banks or fp64");
   if (!matmul_command->parsed())
-    throw usage_error("name a command: matmul, sum, spmv, quantize, dequantize, devices, check, tune or model");
+    throw usage_error("name a command: matmul, sum, spmv, fft, quantize, dequantize, devices, check, tune or model");
   if (!matmul.output && !matmul.check && !matmul.explain) throw usage_error("name the output with -o FILE");
   return {matmul, json};
 }

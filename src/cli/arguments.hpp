@@ -7,6 +7,7 @@
 
 #include "cli/checkpoint/convert.hpp"
 #include "cli/model/banks.hpp"
+#include "cli/model/fp64.hpp"
 #include "cli/model/grid.hpp"
 #include "cli/model/pipeline.hpp"
 #include "cli/model/tune.hpp"
@@ -29,7 +30,7 @@ struct MatmulRequest {
   bool explain = false;
 };
 
-/// What `sum` and `spmv` both take.
+/// What `sum`, `spmv` and `fft` all take.
 struct ExactRequest {
   std::string x;
   std::optional<std::string> output;
@@ -44,6 +45,13 @@ struct SumRequest : ExactRequest {
 
 struct SpmvRequest : ExactRequest {
   std::string a;
+};
+
+struct FftRequest : ExactRequest {
+  std::vector<std::int64_t> axes;
+  FftNorm norm = FftNorm::backward;
+  FftMethod method = FftMethod::automatic;
+  bool is_inverse = false;
 };
 
 struct DevicesRequest {
@@ -61,8 +69,8 @@ struct Message {
 };
 
 struct Arguments {
-  std::variant<Message, MatmulRequest, SumRequest, SpmvRequest, CheckpointRequest, DevicesRequest, CheckRequest,
-               TuneRequest, PipelineRequest, GridRequest, BanksRequest>
+  std::variant<Message, MatmulRequest, SumRequest, SpmvRequest, FftRequest, CheckpointRequest, DevicesRequest,
+               CheckRequest, TuneRequest, PipelineRequest, GridRequest, BanksRequest, Fp64Request>
       request;
   bool json = false;
 };

@@ -32,7 +32,7 @@ class Command {
 
   /// The library knows the arrays by its own names; the user knows them by their files.
   template <class Work>
-  auto naming_files(const Work& work) const {
+  auto naming_files(const Work& work, const std::string& types = "f32 or f64") const {
     try {
       return work();
     } catch (const Error& error) {
@@ -41,7 +41,8 @@ class Command {
         files += detail::concat(files.empty() ? "" : "; ", name, " is ", facts.file.value_or(""));
       const bool is_real =
           std::ranges::none_of(report.arrays, [](const auto& one) { return is_complex(one.second.dtype); });
-      const char* hint = error.kind() == Error::Kind::type && is_real ? "; choose f32 or f64 with --dtype" : "";
+      const bool can_round = error.kind() == Error::Kind::type && (is_real || types.ends_with("c128"));
+      const std::string hint = can_round ? "; choose " + types + " with --dtype" : "";
       detail::fail(error.kind(), error.what(), hint, " (", files, ')');
     }
   }
@@ -119,6 +120,22 @@ ExactReport run_spmv(const SpmvRequest& request) {
     spmv(a, x, result.view(), options);
   });
   return command.finish(result, count_non_finite(values) + count_non_finite(vector) == 0);
+}
+
+ExactReport run_fft(const FftRequest& request) {
+  Command command(request);
+  const io::Array array = load(request.x, request.dtype, command.report.notes);
+  const TensorView x = array.view();
+  command.report.arrays.emplace_back("x", ArrayFacts{request.x, x.shape, x.dtype});
+  io::Array result = command.result_for(DType::complex128, x.shape);
+  FftOptions options{.norm = request.norm, .method = request.method, .kernel = request.kernel};
+  if (!request.axes.empty()) options.axes = request.axes;
+  const auto transform = [&] {
+    command.place(options, [&] { return explain_fftn(x, result.view(), options); });
+    (request.is_inverse ? ifftn : fftn)(x, result.view(), options);
+  };
+  command.naming_files(transform, "f64 or c128");
+  return command.finish(result, count_non_finite(array) == 0);
 }
 
 }  // namespace tegula::cli

@@ -1,4 +1,4 @@
-// `tegula sum` and `tegula spmv`.
+// `tegula sum`, `tegula spmv` and `tegula fft`.
 #pragma once
 
 #include <cstdint>
@@ -22,5 +22,6 @@ struct ExactReport {
 /// These print nothing, so that a failure is the only line.
 ExactReport run_sum(const SumRequest& request);
 ExactReport run_spmv(const SpmvRequest& request);
+ExactReport run_fft(const FftRequest& request);
 
 }  // namespace tegula::cli

@@ -162,6 +162,41 @@ std::string as_json(const GridReport& report) {
                {"row_by_row", hits(row_by_row)}});
 }
 
+std::string as_json(const Fp64Report& report) {
+  const model::Workload& workload = report.workload;
+  Json chips = Json::array();
+  for (const model::Rates& rates : report.chips) {
+    Json& chip = chips.emplace_back(Json{{"name", rates.name}});
+    for (std::size_t i = 0; i < rates.all.size(); ++i)
+      chip["rates"][std::string(model::resource_names.at(i))] = {{"a_second", rates.all.at(i).a_second},
+                                                                 {"source", rates.all.at(i).source}};
+    for (const model::Floor& floor : workload.floors) {
+      chip["floors"].push_back({{"name", floor.name},
+                                {"resource", name_of(floor.resource)},
+                                {"needs", floor.needed},
+                                {"has", floor.had(rates)},
+                                {"met", floor.is_met(rates)}});
+    }
+    for (const model::Way& way : workload.ways) {
+      const model::WayTime time = time_of(way, workload.items, rates);
+      chip["ways"].push_back({{"name", way.name},
+                              {"work_seconds", time.work},
+                              {"memory_seconds", time.traffic},
+                              {"rebuild_seconds", time.rebuild},
+                              {"seconds", time.total()},
+                              {"bound", name_of(time.bound)}});
+    }
+    chip["roof_seconds"] = workload.roof(rates);
+    chip["best"] = best_way(workload, rates).name;
+    chip["use"] = best_way(workload, rates).advice;
+  }
+  return dump({{"format", "tegula-model-fp64"},
+               {"format_version", 1},
+               {"operation", report.operation},
+               {"side", report.side},
+               {"chips", chips}});
+}
+
 std::string as_json(const BanksReport& report) {
   Json terms = Json::array();
   for (const auto [to, from] : report.swizzle.terms) terms.push_back({{"to", to}, {"from", from}});

@@ -77,8 +77,10 @@ Status show_with_notes(const Report& report, bool json) {
 
 Status run(const SumRequest& request, bool json) { return show_with_notes(run_sum(request), json); }
 Status run(const SpmvRequest& request, bool json) { return show_with_notes(run_spmv(request), json); }
+Status run(const FftRequest& request, bool json) { return show_with_notes(run_fft(request), json); }
 Status run(const CheckpointRequest& request, bool json) { return show_with_notes(run_checkpoint(request), json); }
 Status run(const PipelineRequest& request, bool json) { return show(run_pipeline(request), json); }
+Status run(const Fp64Request& request, bool json) { return show(run_fp64(request), json); }
 Status run(const GridRequest& request, bool json) { return show(run_grid(request), json); }
 
 Status run(const BanksRequest& request, bool json) {

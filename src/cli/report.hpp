@@ -9,6 +9,7 @@
 #include "cli/exact.hpp"
 #include "cli/matmul.hpp"
 #include "cli/model/banks.hpp"
+#include "cli/model/fp64.hpp"
 #include "cli/model/grid.hpp"
 #include "cli/model/pipeline.hpp"
 #include "cli/model/tune.hpp"
@@ -28,6 +29,7 @@ std::string as_text(const TuneReport& report);
 std::string as_text(const PipelineReport& report);
 std::string as_text(const GridReport& report);
 std::string as_text(const BanksReport& report);
+std::string as_text(const Fp64Report& report);
 std::string as_text(const ProbeReport& report);
 std::string as_text(const std::vector<DeviceInfo>& devices);
 
@@ -39,6 +41,7 @@ std::string as_json(const TuneReport& report);
 std::string as_json(const PipelineReport& report);
 std::string as_json(const GridReport& report);
 std::string as_json(const BanksReport& report);
+std::string as_json(const Fp64Report& report);
 std::string as_json(const ProbeReport& report);
 std::string as_json(const std::vector<DeviceInfo>& devices);
 

@@ -53,6 +53,12 @@ std::vector<model::TileUse> parse_uses(const std::string& text) {
   return uses;
 }
 
+model::Operation parse_operation(const std::string& text) {
+  const auto* const found = std::ranges::find(operation_names, text);
+  if (found != operation_names.end()) return static_cast<model::Operation>(found - operation_names.begin());
+  detail::fail(Error::Kind::value, io::excerpt(text), " is not gemm, gemv, spmv, stencil or fft");
+}
+
 }  // namespace
 
 CLI::App* add_pipeline(CLI::App& models, PipelineRequest& request) {
@@ -102,6 +108,28 @@ CLI::App* add_banks(CLI::App& models, BanksRequest& request) {
   add_parsed(command, "--probe", "DEVICE", request.probe, Device::parse,
              "Instead, find a GPU's banks and phases by timing it");
   command.get_option("--probe")->excludes("--target", "--tile", "--uses");
+  return &command;
+}
+
+CLI::App* add_fp64(CLI::App& models, Fp64Request& request) {
+  CLI::App& command = *models.add_subcommand("fp64", "What bounds FP64 work on a chip, and which method to use there");
+  command.footer("Rates are in 10^12 a second. They change those of the --sheet, or without one make a whole sheet.");
+  add_parsed(command, "--sheet", "NAME", request.sheet, model::rates_named,
+             "h100, h200, b200, b300, rubin or rtx4090 (default: each)");
+  add_parsed(command, "--operation", "NAME", request.operation, parse_operation,
+             "fft (default), gemm, gemv, spmv or stencil");
+  add_number<std::int64_t>(command, "--side", request.side, 2, 1 << 20, "Of the matrix, or of the cube of points");
+  constexpr std::array<const char*, model::resource_names.size()> meanings{
+      "Bytes",
+      "FP64 operations by the lanes",
+      "FP64 operations in a matrix product",
+      "int8 operations by the matrix units",
+      "fp8 operations by the matrix units",
+      "32-bit integer operations",
+      "Instructions of one lane: half the FP32 rate"};
+  for (std::size_t i = 0; i < meanings.size(); ++i)
+    add_number(command, "--" + std::string(model::resource_names.at(i)), request.rates.at(i), 1e-6, 1e9,
+               meanings.at(i));
   return &command;
 }
 
