@@ -13,20 +13,24 @@ find_package(nlohmann_json CONFIG REQUIRED)
 add_library(tegula_bench_method STATIC
   report.cpp
   suite.cpp
+  fft/suites.cpp
   matmul/shapes.cpp
   matmul/suites.cpp
   model/candidates.cpp
   model/misfit.cpp
   model/refit.cpp
+  peers/cufft.cpp
   peers/gpu_platform.cpp
   peers/platform.cpp
   study/models.cpp)
 target_include_directories(tegula_bench_method PUBLIC .)
 tegula_add_kernels(tegula_bench_method SOURCES matmul/ladder.cu)
-target_link_libraries(tegula_bench_method PUBLIC tegula_io tegula_timing PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+tegula_add_kernels(tegula_bench_method SOURCES fft/rebuilding.cu TARGETS sm80)
+target_link_libraries(tegula_bench_method PUBLIC tegula_io tegula_timing ${CMAKE_DL_LIBS}
+                      PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 add_executable(tegula-bench main.cpp peers/cpu_platform.cpp peers/hip_platform.cpp)
-target_link_libraries(tegula-bench PRIVATE tegula_bench_method CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(tegula-bench PRIVATE tegula_bench_method CLI11::CLI11)
 
 if(TEGULA_WITH_CUDA)
   find_package(CUDAToolkit QUIET)

@@ -79,6 +79,7 @@ class Platforms {
 
 std::vector<Suite> all_suites() {
   std::vector<Suite> all = matmul_suites();
+  std::ranges::copy(fft_suites(), std::back_inserter(all));
   if (const auto suite = cutlass_suite()) all.push_back(*suite);
   return all;
 }

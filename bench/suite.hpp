@@ -46,8 +46,9 @@ struct Suite {
   std::string peer{};                  ///< where it is not the platform's
 };
 
-/// Each operation has a function like this, and main.cpp lists them.
+/// Each operation has a function like these, and main.cpp lists them.
 std::vector<Suite> matmul_suites();
+std::vector<Suite> fft_suites();
 
 /// A suite of one product.
 Suite suite_of(const ProductShape& shape, Needs needs);

@@ -5,12 +5,11 @@ import re
 import pytest
 
 from amd_hazards import disassembly
-from compiled import BUILD, sass_of
+from compiled import BUILD, NVIDIA_FP64, sass_of
 from project import ROOT
 
 FILES = [path.stem for folder in ("exact", "ozaki") for path in (ROOT / "src/kernels" / folder).rglob("*.cu")]
 OWN_TARGETS = {"hopper_fp8_planes": ["sm90"], "persistent_planes": ["sm90", "sm100"]}
-NVIDIA_FP64 = re.compile(r"\b(DADD|DMUL|DFMA|DSETP|DMNMX|DMMA)\b|\.F64\b|64H\b")
 AMD_FP64 = re.compile(r"\bv_\w+_f64")
 
 

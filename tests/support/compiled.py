@@ -1,6 +1,7 @@
 """What nvcc has made of a kernel file."""
 
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -11,6 +12,7 @@ import pytest
 from project import ROOT
 
 BUILD = Path(os.environ.get("TEGULA_PROGRAM", ROOT / "build/dev/bin/tegula")).parents[1]
+NVIDIA_FP64 = re.compile(r"\b(DADD|DMUL|DFMA|DSETP|DMNMX|DMMA)\b|\.F64\b|64H\b")
 
 
 def sass_of(image):
