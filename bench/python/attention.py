@@ -77,8 +77,8 @@ def suite(part: str) -> bool:
         ratios.append(taken.ratio)
     itself = take_turns(peer, peer).ratio
     print(
-        f"{part}, against {backend.name}: geometric mean {statistics.geometric_mean(ratios):.3f}, worst {min(ratios):.3f}; "
-        f"the peer against itself {itself:.3f}{': VOID' if is_void(itself) else ''}"
+        f"{part}, against {backend.name}: geometric mean {statistics.geometric_mean(ratios):.3f}, "
+        f"worst {min(ratios):.3f}; the peer against itself {itself:.3f}{': VOID' if is_void(itself) else ''}"
     )
     return not is_void(itself)
 
@@ -107,7 +107,8 @@ def main() -> int:
         return 2
     torch.manual_seed(0)
     print(
-        f"on {torch.cuda.get_device_name()}, against PyTorch {torch.__version__} with cuDNN {torch.backends.cudnn.version()}"
+        f"on {torch.cuda.get_device_name()}, against PyTorch {torch.__version__} "
+        f"with cuDNN {torch.backends.cudnn.version()}"
     )
     steady = [decode() if part == "decode" else suite(part) for part in sys.argv[1:] or known]
     return 0 if all(steady) else 1

@@ -79,7 +79,7 @@ struct WarpGroupProduct : Probe<128, operand_bytes> {
     std::array<float, N / 2> sum{};
     TEGULA_UNROLL
     for (int i = 0; i < N / 2; ++i) isa::write_sum(sum[i], get<float>(in.io.in + operand_bytes / 4, first + i), {});
-    const Chunk a = get<Chunk>(in.io.in, place());
+    const auto a = get<Chunk>(in.io.in, place());
     const std::uint64_t b = MatrixDescriptor::advance(in.b, at(0));
     isa::wgmma_fence({});
     if constexpr (AInRegisters) {

@@ -106,7 +106,7 @@ def _mapped(axes: tuple[int | None, ...], *given: Any) -> tuple[Tensor, ...]:
     if axes[_SINKS] is not None:
         raise ValueError("attention: torch.vmap cannot map over the sinks")
     count = next(one.shape[axis] for one, axis in zip(given, axes, strict=True) if axis is not None)
-    batches = [
+    batches: list[Any] = [
         one if one is None else one.expand(count, *one.shape) if axis is None else one.movedim(axis, 0)
         for one, axis in zip(given[:_SINKS], axes, strict=False)
     ]
@@ -120,7 +120,8 @@ OPERATOR.autocast(_cast)
 OPERATOR.vectorise(_mapped)
 
 LIBRARY.define(
-    f"attention_backward(Tensor out, Tensor lse, Tensor grad_out, Tensor? grad_lse, {_SCHEMA}) -> (Tensor, Tensor, Tensor, Tensor)",
+    f"attention_backward(Tensor out, Tensor lse, Tensor grad_out, Tensor? grad_lse, {_SCHEMA})"
+    " -> (Tensor, Tensor, Tensor, Tensor)",
     tags=torch.Tag.pt2_compliant_tag,
 )
 for _key in ("CPU", "CUDA"):

@@ -61,8 +61,8 @@ MutableTensorView heads_of(const HeadArray& array) {
 
 }  // namespace
 
-Attended::Attended(const AttentionCase& given, Device device)
-    : spec(given),
+Attended::Attended(AttentionCase given, Device device)
+    : spec(std::move(given)),
       q(spec.dtype, {spec.entries, spec.heads, spec.queries, spec.size}, spec.lay, device),
       k(spec.dtype, {spec.entries, spec.key_heads, spec.keys, spec.size}, spec.lay, device),
       v(spec.dtype, {spec.entries, spec.key_heads, spec.keys, spec.value_size.value_or(spec.size)}, spec.lay, device),

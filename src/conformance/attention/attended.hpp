@@ -36,7 +36,7 @@ struct AttentionCase {
 /// The keys that are not used are NaN, and so is every result before it is written.
 class Attended {
  public:
-  Attended(const AttentionCase& given, Device device);
+  Attended(AttentionCase given, Device device);
 
   void forward(const std::string& kernel = {});
   /// It follows `forward`.

@@ -33,14 +33,14 @@ struct ByLanes {
 };
 
 template <int Lanes = stage_lanes, class Combine>
-TEGULA_DEVICE float over_lanes(float value, const Combine& combine) {
+static TEGULA_DEVICE float over_lanes(float value, const Combine& combine) {
   TEGULA_UNROLL
   for (unsigned lanes = 1; lanes < Lanes; lanes *= 2) value = combine(value, isa::shuffle_xor(value, lanes, Site{}));
   return value;
 }
 
 template <int Lanes = stage_lanes>
-TEGULA_DEVICE float sum_of_lanes(float value) {
+static TEGULA_DEVICE float sum_of_lanes(float value) {
   return over_lanes<Lanes>(value, [](float a, float b) { return a + b; });
 }
 

@@ -7,7 +7,7 @@ namespace tegula::attending {
 inline namespace TEGULA_TARGET {
 
 /// A block is one warp, with 8 KB in flight. It is their number that keeps the memory busy.
-constexpr ForwardShape decode(int size) {
+static constexpr ForwardShape decode(int size) {
   return {.size = size, .warps = 1, .warp_rows = 16, .keys = 4096 / size, .can_slice = true};
 }
 
