@@ -123,7 +123,7 @@ TEGULA_KERNEL(rebuild_by_garner, Rebuild<ByGarner>);
 
 #if !TEGULA_ON_GPU
 std::vector<RebuildingWay> rebuilding_ways() {
-  return {{"Phase B by Kulisch", &rebuild_by_kulisch, 58, 1},
+  return {{"Phase B by Kulisch", &rebuild_by_kulisch, 60, 1},
           {"Phase B in FP64", &rebuild_in_fp64, 38, 1},
           {"recursive Garner", &rebuild_by_garner, 778, 1 / static_cast<double>(fft::all_moduli)}};
 }

@@ -35,14 +35,17 @@ Case cube_case(std::int64_t side, const std::string& kernel, std::string_view wa
   const auto prepare = [=](Platform& platform, const Manner& manner) {
     Stock& stock = platform.stock();
     const std::int64_t points = side * side * side;
+    const DeviceInfo& device = runtime::backend_of(stock.device()).info();
+    if (!manner.kernel.empty() && manner.kernel != kernel) throw Skipped("another kernel is forced");
+    if (kernel.ends_with("sm90") && device.target != Target::sm90) throw Skipped("it is for Hopper");
+    // The operand, the result, cuFFT's workspace, and what the smaller cubes still hold.
+    if (3.5 * sizeof(Complex) * static_cast<double>(points) > static_cast<double>(device.memory_bytes))
+      throw Skipped("the device has too little memory");
     const auto input = stock.numbers(Stock::Role::a, DType::float64, 2 * points).memory;
     const auto room = stock.room(points * sizeof(Complex));
     const TensorView x(input->view().data, DType::complex128, {side, side, side}, stock.device());
     const MutableTensorView out(room->view().data, x.dtype, x.shape, x.device);
-    const FftOptions options{
-        .kernel = manner.kernel.empty() ? kernel : manner.kernel, .stream = stock.stream(), .allocator = &stock};
-    const DeviceInfo& device = runtime::backend_of(x.device).info();
-    if (options.kernel.ends_with("sm90") && device.target != Target::sm90) throw Skipped("it is for Hopper");
+    const FftOptions options{.kernel = kernel, .stream = stock.stream(), .allocator = &stock};
     const Contender ours{options.kernel, [=, held = std::pair(input, room)] { fftn(x, out, options); }};
     const Contender peer = cufft_transform(x, out, stock.stream());
 
@@ -81,10 +84,11 @@ Case rebuilding_case(const RebuildingWay& way) {
                        }};
     };
     const double outputs = static_cast<double>(numbers) * work.repeats;
-    const double issue_rate = model::rates_of(device).of(model::Resource::issue);
+    // One pipe takes every other instruction that could be issued.
+    const double pipe_rate = model::rates_of(device).of(model::Resource::issue) / 2;
     const auto shares = [=](const Comparison& taken) {
       return Shares{{"instructions an output", way.instructions},
-                    {"efficiency", way.instructions * outputs / taken.our_seconds / issue_rate}};
+                    {"of one integer pipe", way.instructions * outputs / taken.our_seconds / pipe_rate}};
     };
     return Match{contender(way), contender(rebuilding_ways().front()), outputs, shares};
   };

@@ -21,9 +21,10 @@ class Operation:
     leader: int = 0  # the operand of the public function whose framework is called
 
 
-def listed(axes: object) -> list[Any] | None:
+def listed(axes: Any) -> list[Any] | None:
     """One axis or several, as the native module takes them."""
-    return None if axes is None else list(axes) if isinstance(axes, (tuple, list, range)) else [axes]
+    is_several = isinstance(axes, (tuple, list, range)) or getattr(axes, "ndim", 0) == 1
+    return None if axes is None else list(axes) if is_several else [axes]
 
 
 class Loan(NamedTuple):

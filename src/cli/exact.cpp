@@ -41,7 +41,7 @@ class Command {
         files += detail::concat(files.empty() ? "" : "; ", name, " is ", facts.file.value_or(""));
       const bool is_real =
           std::ranges::none_of(report.arrays, [](const auto& one) { return is_complex(one.second.dtype); });
-      const bool can_round = error.kind() == Error::Kind::type && (is_real || types.ends_with("c128"));
+      const bool can_round = error.kind() == Error::Kind::type && (is_real || types == "c128");
       const std::string hint = can_round ? "; choose " + types + " with --dtype" : "";
       detail::fail(error.kind(), error.what(), hint, " (", files, ')');
     }
@@ -134,7 +134,7 @@ ExactReport run_fft(const FftRequest& request) {
     command.place(options, [&] { return explain_fftn(x, result.view(), options); });
     (request.is_inverse ? ifftn : fftn)(x, result.view(), options);
   };
-  command.naming_files(transform, "f64 or c128");
+  command.naming_files(transform, is_complex(x.dtype) ? "c128" : "f64");
   return command.finish(result, count_non_finite(array) == 0);
 }
 

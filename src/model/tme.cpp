@@ -17,7 +17,7 @@ constexpr Demand moving(double bytes) { return {Resource::memory, bytes, memory_
 /// Instructions for each point, counted in the loops of the code for sm90, on lines of 512 and 1024.
 constexpr double pass_instructions = 195;
 constexpr double bit_instructions = 12;
-constexpr double int8_round_instructions = 555;
+constexpr double int8_round_instructions = 560;
 constexpr double fp8_round_instructions = 1850;
 
 constexpr std::string_view fp8_advice = "the fp8 route, which Tegula has only for Hopper";
@@ -91,14 +91,17 @@ Way fixed_fft(FftPath path) {
 
 Way ozaki_fft(FftPath path, Resource matrix_unit) {
   const bool is_fp8 = matrix_unit == Resource::fp8;
-  // For each of a point's two parts: 16 moduli of 64 terms, and Phase A's 48 columns of 64, of which a quarter count.
-  const double terms = 2 * (16 * 64 * (is_fp8 ? 4 : 1) + 12 * 64);
+  // For each of a point's two parts, a round has 16 moduli of 64 terms, and Phase A 12 slices of 64.
+  const auto products = [&](Resource unit, int count) {
+    return Demand{unit, 2 * 2 * 64.0 * count * path.rounds, 2.0 / 3};
+  };
   return {is_fp8 ? "ozaki, fp8" : "ozaki, int8",
           is_fp8 ? fp8_advice : "fftn with method=\"ozaki\"",
-          {matrix_unit, 2 * terms * path.rounds, 2.0 / 3},
+          products(matrix_unit, is_fp8 ? 4 * 16 : 16),
           moving(32 * path.passes),
           instructions(path.passes * pass_instructions +
-                       path.rounds * (is_fp8 ? fp8_round_instructions : int8_round_instructions))};
+                       path.rounds * (is_fp8 ? fp8_round_instructions : int8_round_instructions)),
+          products(Resource::int8, 12)};
 }
 
 Workload workload_of(Operation operation, std::int64_t side) {
@@ -117,8 +120,10 @@ WayTime time_of(const Way& way, double items, const Rates& rates) {
   const auto seconds = [&](const Demand& demand) {
     return items * demand.count / (rates.of(demand.resource) * demand.efficiency);
   };
-  WayTime time{seconds(way.work), seconds(way.traffic), way.rebuild ? seconds(*way.rebuild) : 0};
-  if (time.work > time.traffic) time.bound = way.work.resource;
+  const Demand phase_a = way.phase_a.value_or(Demand{});
+  WayTime time{seconds(way.work) + seconds(phase_a), seconds(way.traffic), way.rebuild ? seconds(*way.rebuild) : 0};
+  if (time.work > time.traffic)
+    time.bound = seconds(phase_a) > seconds(way.work) ? phase_a.resource : way.work.resource;
   if (way.rebuild && time.rebuild > std::max(time.work, time.traffic)) time.bound = way.rebuild->resource;
   return time;
 }

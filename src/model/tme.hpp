@@ -25,6 +25,7 @@ struct Way {
   Demand work;                      ///< α·W
   Demand traffic;                   ///< β·Q
   std::optional<Demand> rebuild{};  ///< γ·outputs
+  std::optional<Demand> phase_a{};  ///< more work, which may be on another unit
 };
 
 /// A rate that a chip needs for each byte a second of its bandwidth, or it cannot reach the memory's roof.

@@ -73,7 +73,7 @@ class FftCall {
     if (axes.empty() || axes.size() > 3) {
       arrays_.refuse(axes.empty() ? Error::Kind::value : Error::Kind::unsupported,
                      "a transform has one to three axes, not ", axes.size(),
-                     options_->axes || axes.empty() ? "" : "; name them in axes");
+                     options_->axes || axes.empty() ? "" : "; say which to take");
     }
     problem_.rank = x_.rank();
     for (const std::int64_t axis : axes) {

@@ -25,7 +25,7 @@ def test_a_file_goes_there_and_back(tegula, rng):
 
 def test_what_it_cannot_take_is_refused_with_the_remedy(tegula):
     np.save("x.npy", np.ones(4, np.complex64))
-    assert "choose f64 or c128 with --dtype (x is x.npy)" in tegula.error("fft", "x.npy", "-o", "y.npy", *CPU)
+    assert "choose c128 with --dtype (x is x.npy)" in tegula.error("fft", "x.npy", "-o", "y.npy", *CPU)
     assert "--output is required" in tegula.error("fft", "x.npy")
     assert "complex" in tegula.error("fft", "x.npy", "-o", "y.csv", "--dtype", "c128", *CPU)
     assert "auto, fixed, ozaki" in tegula.error("fft", "x.npy", "-o", "y.npy", "--method", "exact")

@@ -49,8 +49,9 @@ INSTANTIATE_TEST_SUITE_P(Signals, FftAccuracy,
                          testing::Values(Signal::normal, Signal::log_normal, Signal::tone, Signal::impulse));
 
 TEST(FftLengths, EveryLengthOfALineIsRight) {
-  for (std::int64_t length = 1; length <= 1030 && !HasFailure(); ++length)
-    expect_as_accurate_as_fftw({length}, Signal::normal);
+  for (std::int64_t length = 1; length <= 1030 && !HasFailure(); ++length) {
+    for (const Signal kind : {Signal::normal, Signal::log_normal}) expect_as_accurate_as_fftw({length}, kind);
+  }
 }
 
 TEST(FftLengths, ThreePassesAreRight) {
@@ -64,8 +65,9 @@ TEST(FftLengths, ThreePassesAreRight) {
 /// all.
 TEST(FftRange, NothingOverflowsOnTheWay) {
   for (const FftMethod method : {FftMethod::fixed, FftMethod::ozaki}) {
-    for (const std::int64_t length : {4, 13, 16, 31, 32, 61, 256, 976, 1024, 4096}) {
-      for (double size = 1; size < 4; size += 1.0 / 16) {
+    for (const std::int64_t length : {4, 13, 16, 31, 32, 61, 125, 256, 850, 976, 1024, 4096}) {
+      for (int sixteenths = 16; sixteenths < 64; ++sixteenths) {
+        const double size = sixteenths / 16.0;
         const Points x(length, Complex(std::nextafter(size, 0), -std::nextafter(size, 0)));
         ASSERT_LE(Reference(x, {length}).error_of(transformed(x, {length}, {.method = method})), 2.3e-16)
             << length << ", " << size;
@@ -89,6 +91,12 @@ TEST(FftRange, APowerOfTwoChangesNoDigit) {
       }
     }
   }
+}
+
+TEST(FftRange, DividingByALargePrimeLeavesNothingSubnormalOnTheWay) {
+  const Points x(10007, 1e-305);
+  const Points found = transformed(x, {10007}, {.norm = FftNorm::forward});
+  EXPECT_LE(Reference(x, {10007}).error_of(found, 10007), 2e-16);
 }
 
 TEST(FftRange, HoldsToTheEndsOfADouble) {

@@ -27,7 +27,7 @@ TEST(FftArguments, AFaultIsNamedAndNothingIsWritten) {
   EXPECT_THAT(error(x, out, {.axes = {{1, -1}}}), HasSubstr("axis 1 is named twice"));
   EXPECT_THAT(error(x, out, {.axes = {{-3}}}), HasSubstr("has no axis -3"));
   EXPECT_THAT(error(x, out, {.axes = Axes{}}), HasSubstr("one to three axes, not 0"));
-  EXPECT_THAT(error(view(0, {2, 2, 2, 2}), view(32, {2, 2, 2, 2})), HasSubstr("not 4; name them in axes"));
+  EXPECT_THAT(error(view(0, {2, 2, 2, 2}), view(32, {2, 2, 2, 2})), HasSubstr("not 4; say which to take"));
   EXPECT_THAT(error(view(0, {3, 0}), view(32, {3, 0})), HasSubstr("axis 1 has 0 points"));
   EXPECT_THAT(error(x, out, {.method = FftMethod::ozaki, .kernel = "cpu_fft_fixed"}),
               HasSubstr("its method is fixed, not ozaki"));

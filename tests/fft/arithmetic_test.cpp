@@ -41,8 +41,9 @@ TEST(FftArithmetic, ConversionsRoundToNearest) {
   mpfr_init2(exact, 64);
   for (int trial = 0; trial < 200000; ++trial) {
     // Few bits make ties.
-    const auto x = static_cast<std::int64_t>(trial % 2 == 0 ? random() : random() & random() & random() & random()) >>
-                   (1 + random() % 63);
+    std::uint64_t bits = random();
+    for (int thinning = 0; thinning < trial % 4; ++thinning) bits &= random();
+    const std::int64_t x = static_cast<std::int64_t>(bits) >> (1 + random() % 63);
     const int unit = static_cast<int>(random() % 2200) - 1160;
     mpfr_set_si_2exp(exact, x, unit, MPFR_RNDN);
     const double nearest = mpfr_get_d(exact, MPFR_RNDN);
@@ -88,7 +89,7 @@ TEST(FftShapes, ALengthTakesTheFewestPasses) {
   EXPECT_EQ(lengths(1 << 20, false), (std::multiset{1024, 1024}));
   EXPECT_EQ(lengths(std::int64_t{1} << 32, false), (std::multiset{256, 256, 256, 256}));
   EXPECT_EQ(lengths(std::int64_t{61} * 61 * 61 * 61 * 61, false).size(), 5);
-  EXPECT_EQ(lengths(61, true).size(), 0);
+  EXPECT_EQ(lengths(67, true).size(), 0);
   EXPECT_EQ(passes_for(1024, true).front().round_count, 2);
 }
 

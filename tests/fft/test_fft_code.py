@@ -21,6 +21,12 @@ def function_in(code, name):
     return [(int(address, 16), text) for address, text in re.findall(r"/\*([0-9a-f]{4,})\*/\s+([^;]+);", body)]
 
 
+def loops_in(code, name):
+    """The instructions in each."""
+    jumps = [(address, re.search(r"BRA (?:\S+, )?0x(\w+)", text)) for address, text in function_in(code, name)]
+    return [(address - int(jump[1], 16)) // 16 + 1 for address, jump in jumps if jump and int(jump[1], 16) < address]
+
+
 @pytest.mark.parametrize("stem", FILES)
 def test_no_kernel_has_an_fp64_instruction(stem):
     code = code_of(stem)
@@ -38,7 +44,14 @@ def test_the_benchmarks_counts_of_instructions_are_the_codes():
     stated = re.findall(r"&(rebuild_\w+), (\d+),", (ROOT / "bench/fft/rebuilding.cu").read_text())
     assert len(stated) == 3
     for name, count in stated:
-        jumps = [(address, re.search(r"BRA 0x(\w+)", text)) for address, text in function_in(sass_of(REBUILDING), name)]
-        loop = max((address - int(jump[1], 16)) // 16 + 1 for address, jump in jumps if jump)
+        loop = max(loops_in(sass_of(REBUILDING), name))
         # A step of the loop has two outputs. Another release of nvcc differs by a few.
         assert loop / 2 == pytest.approx(int(count), rel=0.1)
+
+
+def test_the_models_count_for_a_round_is_the_codes():
+    [stated] = re.findall(r"int8_round_instructions = (\d+)", (ROOT / "src/model/tme.cpp").read_text())
+    loops = sorted(loops_in(code_of("int8_residues"), "fft_int8_lines"))
+    # The longest are those of the rounds, the tiles, the results' way out, and a tile's four groups of results.
+    group, tile = loops[-4], loops[-2]
+    assert (tile + 3 * group) / 16 == pytest.approx(int(stated), rel=0.1)

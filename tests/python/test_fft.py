@@ -34,7 +34,10 @@ def test_numpys_conventions_hold_for_any_view(data):
     )
     rank = len(shape)
     axes = data.draw(st.lists(st.integers(-rank, rank - 1), min_size=1, max_size=3, unique_by=lambda axis: axis % rank))
-    options = {"axes": axes, "norm": data.draw(st.sampled_from([None, "backward", "ortho", "forward"]))}
+    options = {
+        "axes": data.draw(st.sampled_from([list, np.array]))(axes),
+        "norm": data.draw(st.sampled_from([None, "backward", "ortho", "forward"])),
+    }
     whole = normal(np.random.default_rng(rank), [2 * side for side in shape])
     steps = data.draw(st.lists(st.sampled_from([2, -2]), min_size=rank, max_size=rank))
     x = whole[tuple(slice(None, None, step) for step in steps)].transpose(data.draw(st.permutations(range(rank))))

@@ -82,7 +82,7 @@ TEGULA_ANYWHERE void round_of(const Team& team, const Tables& tables, const Roun
       // Each comes from the one before, or the compiler would keep all the multiples of the stride in registers.
       slots[j] = Memory::opaque(j == 0 ? tables.shape.slot(start.point) : slots[j - 1] + stride);
       x[j] = team.get(slots[j]);
-      if constexpr (lift_of(R) == 1) x[j] = x[j] + x[j];
+      if constexpr (butterfly_lifts(R)) x[j] = x[j] << round.lift;
     });
     butterfly<R>(x);
     if (round.span > 1) {
@@ -114,7 +114,8 @@ TEGULA_ANYWHERE void write_results(const Team& team, const Pass& pass, const Bat
   const auto leftover_sum = [&](Place place) {
     Point sum;
     for (int j = 0, turn = 0; j < shape.leftover; ++j) {
-      sum = sum + turned(team.get(place.slot + j), Memory::load(tables.twiddles + shape.first_leftover_twiddle + turn));
+      sum = sum + turned(team.get(place.slot + j) << shape.leftover_lift,
+                         Memory::load(tables.twiddles + shape.first_leftover_twiddle + turn));
       turn += turn + place.digit < shape.leftover ? place.digit : place.digit - shape.leftover;
     }
     return sum;
@@ -124,7 +125,7 @@ TEGULA_ANYWHERE void write_results(const Team& team, const Pass& pass, const Bat
     const Point low = Memory::load(tables.turns + (turn & (tables.turning.lows() - 1)));
     const Point high = Memory::load(tables.turns + tables.turning.lows() + (turn >> tables.turning.low_bits));
     const Point quarter = turned(low, Twiddle::of(high));
-    return Twiddle::of({4 * quarter.re, 4 * quarter.im});
+    return Twiddle::of(quarter << 2);
   };
 
   for (int first = team.lane(); first < shape.length; first += sweep_points * team.lanes()) {

@@ -85,7 +85,7 @@ struct FillTables {
 
   TEGULA_ANYWHERE void fill_entry(Entry entry, Point w) const {
     const std::int64_t part = entry.row % 2 == entry.col % 2 ? w.re : entry.row % 2 != 0 ? w.im : -w.im;
-    const std::int64_t value = matrix_entry(part, lift_of(in.shape.rounds[entry.round].radix));
+    const std::int64_t value = matrix_entry(part, in.shape.rounds[entry.round].lift);
     std::uint8_t* const first = in.matrices + (entry.round * in.round_bytes() + entry.row * matrix_side + entry.col);
     const int planes = planes_of(in.digits);
     each_modulus([&](int i, const Modulus& m) {

@@ -19,12 +19,14 @@ inline constexpr int block_warps = 4;
 /// Of the longest line, or of the lines that take its place, with their gaps.
 inline constexpr int warp_slots = 1168;
 
-/// A twiddle takes two bits off a point. This gives back what a transform of `radix` points will not need.
-constexpr int lift_of(int radix) { return radix <= 4 ? 1 : radix <= 16 ? 0 : -1; }
+/// A twiddle takes two bits off a point, and a transform of R points may not grow it back as much. So a round first
+/// multiplies by 2^lift. A larger butterfly loses half a bit at most, and does without.
+constexpr bool butterfly_lifts(int radix) { return radix < 8; }
 
 /// In place, by decimation in frequency: each small transform takes `radix` points that lie `span` apart.
 struct Round {
   int radix = 1;
+  int lift = 0;
   detail::Divisor span;
   int first_twiddle = 0;  ///< result k of the transform at place j in its span has that at k·span + j from here
   /// For the products.
@@ -43,8 +45,9 @@ struct Shape {
   std::array<int, 2> gap_bits{31, 31};
   std::array<Round, 6> rounds{};
   int round_count = 0;
-  /// A prime that has no butterfly, or 1. Each result sums that many neighbours on its way out.
+  /// A prime that has no round, or 1. Each result sums that many neighbours on its way out.
   int leftover = 1;
+  int leftover_lift = 0;
   int first_leftover_twiddle = 0;
   int twiddle_count = 0;
   int gain_bits = 0;  ///< the rounds multiply by 2 to this

@@ -19,6 +19,7 @@ struct Point {
 
   friend constexpr Point operator+(Point a, Point b) { return {a.re + b.re, a.im + b.im}; }
   friend constexpr Point operator-(Point a, Point b) { return {a.re - b.re, a.im - b.im}; }
+  friend constexpr Point operator<<(Point a, int bits) { return {a.re << bits, a.im << bits}; }
   [[nodiscard]] constexpr Point times_minus_i() const { return {im, -re}; }
 };
 

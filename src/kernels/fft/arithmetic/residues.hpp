@@ -53,7 +53,8 @@ struct Modulus : ozaki::Modulus {
   /// find the quotient, on a pipe that is otherwise idle. They err by under 2⁻⁹·⁵, and no quotient is that near to a
   /// tie.
   [[nodiscard]] TEGULA_ANYWHERE std::uint32_t pushed(std::uint32_t word, std::uint32_t number) const {
-    const float centred = std::bit_cast<float>(number) - static_cast<float>((1U << 23U) + value / 2);
+    const std::uint32_t middle = (1U << 23U) + value / 2;
+    const float centred = std::bit_cast<float>(number) - static_cast<float>(middle);
     const auto quotient = std::bit_cast<std::uint32_t>(centred * (1 / static_cast<float>(value)) + 0x1.8p23F);
     return detail::pick_bytes<0x2104>(word, value == 256 ? number : number - quotient * value);
   }
@@ -130,12 +131,16 @@ class Rebuilding : public Kulisch<5> {
  public:
   /// Each of Phase A's sums is at most 2¹⁸ in size.
   TEGULA_ANYWHERE explicit Rebuilding(const std::array<std::int32_t, slices>& sums) : Kulisch(-96) {
-    marks_ = detail::Marks::any | detail::Marks::plus;
-    std::int64_t carry = 0;
-    each_index<slices / 4>([&](int word) {
-      const auto pair = [&](int first) { return sums[4 * word + first] + 256 * sums[4 * word + first + 1]; };
-      carry = detail::multiply_add(pair(2), 65536, (carry >> 32) + pair(0));
-      digits_.words[5 - slices / 4 + word] = static_cast<std::uint32_t>(carry);
+    each_index<slices / 4>([&](int four) {
+      const auto pair = [&](int first) { return sums[4 * four + first] + 256 * sums[4 * four + first + 1]; };
+      const std::int64_t sum = detail::multiply_add(pair(2), 65536, pair(0));
+      // As `add_shifted` would, but it knows that the shift is whole words.
+      const int place = 5 - slices / 4 + four;
+      detail::WideInt<5> term;
+      each_index<5>([&](int i) {
+        if (i >= place) term.words[i] = static_cast<std::uint32_t>(sum >> lesser(32 * (i - place), 63));
+      });
+      detail::add_words(digits_, term);
     });
   }
 

@@ -208,14 +208,18 @@ class AxisPlanner {
     });
   }
 
-  /// Bluestein's algorithm. With unitary transforms, no value on the way is much larger than the results.
+  /// Bluestein's algorithm. With unitary transforms, and a divisor that is shared between the ends, the values on the
+  /// way are about as large as the operand's or the results'.
   void convolve(const Lines& from, const Lines& first, const Lines& second, const Lines& to, const Chirps& chirps,
                 Divisor divisor) {
-    multiply(from, first, chirps.padded, chirps.chirp, chirps.length, scale_for(divisor, chirps.length));
+    const auto root_if = [&](bool divides) {
+      return scale_for(divides ? Divisor::root_of_points : Divisor::one, chirps.length);
+    };
+    multiply(from, first, chirps.padded, chirps.chirp, chirps.length, root_if(divisor != Divisor::one));
     passes(first, second, second, Divisor::root_of_points);
     multiply(second, second, chirps.padded, chirps.filter, chirps.padded, {});
     passes(second.conjugating(true), first, first.conjugating(true), Divisor::one);
-    multiply(first, to, chirps.length, chirps.chirp, chirps.length, {});
+    multiply(first, to, chirps.length, chirps.chirp, chirps.length, root_if(divisor == Divisor::points));
   }
 
   void multiply(const Lines& from, const Lines& to, std::int64_t written, const Side& factors, std::int64_t length,

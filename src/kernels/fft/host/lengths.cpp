@@ -51,19 +51,40 @@ std::optional<Factors> for_residues(int length, int largest = row_points) {
   return best;
 }
 
-Shape shape_of(int length, const Factors& factors) {
+std::optional<Factors> factors_of(int length, bool has_residues) {
+  if (!has_residues) return for_butterflies(length);
+  for (int leftover = 1; leftover <= largest_leftover; leftover = std::max(leftover, row_points) + 1) {
+    std::optional<Factors> factors = length % leftover == 0 ? for_residues(length / leftover) : std::nullopt;
+    if (factors) return Factors{factors->radices, leftover};
+  }
+  return std::nullopt;
+}
+
+Shape shape_of(int length, const Factors& factors, bool has_residues) {
   Shape shape{.length = length, .leftover = factors.leftover};
   shape.lane_bits = std::bit_width(static_cast<unsigned>((length - 1) / lane_points));
   shape.covered = round_up(length, sweep_points << shape.lane_bits);
+  // The square of the bound on the line's norm, as a share of what it was at first. A value has room for 16.
+  double square = 1;
+  const auto lift_for = [&](double growth, int most) {
+    int lift = most;
+    while (std::ldexp(square * growth, 2 * lift) > 16) --lift;
+    square = std::ldexp(square * growth, 2 * lift - 4);
+    shape.gain_bits += lift;
+    return lift;
+  };
   unsigned span = length;
   for (const int radix : factors.radices) {
     span /= radix;
-    shape.rounds.at(shape.round_count++) = {radix, span, shape.twiddle_count, radix, length / radix};
+    // A matrix's entry has room for one bit.
+    const int lift = lift_for(radix, has_residues ? 1 : butterfly_lifts(radix) ? 2 : 0);
+    shape.rounds.at(shape.round_count++) = {radix, lift, span, shape.twiddle_count, radix, length / radix};
     shape.twiddle_count += span > 1 ? static_cast<int>(span) * radix : 0;
-    shape.gain_bits += lift_of(radix) - (span > 1 ? 2 : 0);
+    shape.gain_bits -= span > 1 ? 2 : 0;
   }
   shape.first_leftover_twiddle = shape.twiddle_count;
   if (factors.leftover > 1) {
+    shape.leftover_lift = lift_for(factors.leftover / 16.0, 3);
     shape.twiddle_count += factors.leftover;
     shape.gain_bits -= 2;
   } else if (const unsigned last = length > 1 ? factors.radices.back() : 1; last >= 8 && std::has_single_bit(last)) {
@@ -81,12 +102,12 @@ std::vector<Shape> cut(std::int64_t length, int count, int longest, bool has_res
   for (std::int64_t part = count == 1 ? length : least; part <= std::min<std::int64_t>(longest, length); ++part) {
     if (length % part != 0) continue;
     const auto first = static_cast<int>(part);
-    const std::optional<Factors> factors = has_residues ? for_residues(first) : for_butterflies(first);
+    const std::optional<Factors> factors = factors_of(first, has_residues);
     if (!factors) continue;
-    if (count == 1) return {shape_of(first, *factors)};
+    if (count == 1) return {shape_of(first, *factors, has_residues)};
     std::vector<Shape> passes = cut(length / part, count - 1, first, has_residues);
     if (passes.empty()) continue;
-    passes.push_back(shape_of(first, *factors));
+    passes.push_back(shape_of(first, *factors, has_residues));
     return passes;
   }
   return {};
@@ -96,7 +117,7 @@ std::vector<Shape> cut(std::int64_t length, int count, int longest, bool has_res
 
 std::vector<Shape> passes_for(std::int64_t length, bool has_residues) {
   std::int64_t rest = length;
-  for (int factor = 2; factor <= (has_residues ? row_points : largest_leftover); ++factor) {
+  for (int factor = 2; factor <= largest_leftover; ++factor) {
     while (rest % factor == 0) rest /= factor;
   }
   std::vector<Shape> passes;

@@ -8,8 +8,7 @@
 
 namespace tegula::fft {
 
-/// The shapes of the fewest passes whose lengths multiply to `length`. There are none if it has too large a prime
-/// factor: past 31 with residues, and else past 61.
+/// The shapes of the fewest passes whose lengths multiply to `length`. There are none if it has a prime factor past 61.
 std::vector<Shape> passes_for(std::int64_t length, bool has_residues);
 
 /// The length of the convolution in Bluestein's algorithm.
