@@ -32,17 +32,21 @@ struct ByLanes {
   }
 };
 
+namespace {
+
 template <int Lanes = stage_lanes, class Combine>
-static TEGULA_DEVICE float over_lanes(float value, const Combine& combine) {
+TEGULA_DEVICE float over_lanes(float value, const Combine& combine) {
   TEGULA_UNROLL
   for (unsigned lanes = 1; lanes < Lanes; lanes *= 2) value = combine(value, isa::shuffle_xor(value, lanes, Site{}));
   return value;
 }
 
 template <int Lanes = stage_lanes>
-static TEGULA_DEVICE float sum_of_lanes(float value) {
+TEGULA_DEVICE float sum_of_lanes(float value) {
   return over_lanes<Lanes>(value, [](float a, float b) { return a + b; });
 }
+
+}  // namespace
 
 /// Joins the slices of the keys. An item is eight columns of a row, and its lanes share out the slices.
 struct Merge {

@@ -5,11 +5,14 @@
 
 namespace tegula::attending {
 inline namespace TEGULA_TARGET {
+namespace {
 
 /// A block is one warp, with 8 KB in flight. It is their number that keeps the memory busy.
-static constexpr ForwardShape decode(int size) {
+constexpr ForwardShape decode(int size) {
   return {.size = size, .warps = 1, .warp_rows = 16, .keys = 4096 / size, .can_slice = true};
 }
+
+}  // namespace
 
 #define TEGULA_INSTANCES(X)                                                   \
   TEGULA_IN_BOTH_TYPES(X, attention_decode_64, PortableForward, decode(64))   \

@@ -5,11 +5,14 @@
 
 namespace tegula::attending {
 inline namespace TEGULA_TARGET {
+namespace {
 
 /// A warp's sum is at most 128 registers of a lane, and its scores 64. The largest size fills CDNA3's shared memory.
-static constexpr ForwardShape prefill(int size) {
+constexpr ForwardShape prefill(int size) {
   return {.size = size, .warps = 4, .warp_rows = size > 128 ? 16 : 32, .keys = size > 128 && isa::is_cdna ? 32 : 64};
 }
+
+}  // namespace
 
 #define TEGULA_INSTANCES(X)                                                   \
   TEGULA_IN_BOTH_TYPES(X, attention_tiles_64, PortableForward, prefill(64))   \
