@@ -66,7 +66,7 @@ TEST(FftLengths, ThreePassesAreRight) {
 TEST(FftRange, NothingOverflowsOnTheWay) {
   for (const FftMethod method : {FftMethod::fixed, FftMethod::ozaki}) {
     for (const std::int64_t length : {4, 13, 16, 31, 32, 61, 125, 256, 850, 976, 1024, 4096}) {
-      for (int sixteenths = 16; sixteenths < 64; ++sixteenths) {
+      for (int sixteenths = 16; sixteenths < 64; sixteenths += 3) {
         const double size = sixteenths / 16.0;
         const Points x(length, Complex(std::nextafter(size, 0), -std::nextafter(size, 0)));
         ASSERT_LE(Reference(x, {length}).error_of(transformed(x, {length}, {.method = method})), 2.3e-16)

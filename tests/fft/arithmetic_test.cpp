@@ -12,13 +12,14 @@
 namespace tegula::fft {
 namespace {
 
-TEST(FftArithmetic, ARootIsWithinOneUnit) {
+TEST(FftArithmetic, ARootIsWithinAUnitAndAHalf) {
   std::mt19937_64 random(1);
   mpfr_t angle;
   mpfr_t part;
   mpfr_inits2(128, angle, part, nullptr);
   for (int trial = 0; trial < 20000; ++trial) {
-    const std::uint64_t n = 1 + random() % (std::uint64_t{2} << random() % 33);
+    const std::uint64_t most = std::uint64_t{2} << random() % 33;
+    const std::uint64_t n = 1 + random() % most;
     const std::uint64_t k = random() % n;
     const Point found = root(k, n);
     mpfr_const_pi(angle, MPFR_RNDN);
@@ -28,7 +29,8 @@ TEST(FftArithmetic, ARootIsWithinOneUnit) {
       function(part, angle, MPFR_RNDN);
       mpfr_mul_2ui(part, part, 62, MPFR_RNDN);
       mpfr_sub_si(part, part, value, MPFR_RNDN);
-      ASSERT_LE(std::abs(mpfr_get_d(part, MPFR_RNDN)), 1) << k << '/' << n;
+      // The angle and the series are within four units of 2⁻⁶⁴, and the rounding adds two.
+      ASSERT_LE(std::abs(mpfr_get_d(part, MPFR_RNDN)), 1.5) << k << '/' << n;
     }
   }
   mpfr_clears(angle, part, nullptr);

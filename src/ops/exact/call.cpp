@@ -63,10 +63,8 @@ void ExactCall::scale(plan::ExactProblem& problem, double alpha, double beta) co
 
 Batch ExactCall::batch_of(std::vector<Batch::Axis> axes) const {
   axes = plan::simplified(std::move(axes));
-  Batch batch{.rank = static_cast<int>(axes.size())};
-  if (axes.size() > batch.axes.size()) refuse(Error::Kind::unsupported, too_many_axes(axes.size()));
-  std::ranges::copy(axes, batch.axes.begin());
-  return batch;
+  if (axes.size() > Batch{}.axes.size()) refuse(Error::Kind::unsupported, too_many_axes(axes.size()));
+  return plan::batch_of(axes);
 }
 
 void ExactCall::lay_lines(plan::DenseTerms& terms, std::vector<Batch::Axis> axes) const {

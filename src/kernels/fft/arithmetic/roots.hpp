@@ -37,7 +37,7 @@ constexpr Point in_first_octant(std::uint64_t part, std::uint64_t whole) {
   return {cosine, part == whole ? cosine : 3 * part == 2 * whole ? one / 2 : sine};
 }
 
-/// exp(−2πi·k/n), each part within one unit, for k < n < 2⁴⁷. Every symmetry holds exactly, and so do 0, ½ and 1.
+/// exp(−2πi·k/n), each part within 1.5 units, for k < n < 2⁴⁷. Every symmetry holds exactly, and so do 0, ½ and 1.
 constexpr Point root(std::uint64_t k, std::uint64_t n) {
   const std::uint64_t octant = 8 * k / n;
   const std::uint64_t rest = 8 * k % n;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <functional>
-#include <numeric>
 #include <utility>
 
 #include "kernels/fft/host/lengths.hpp"
@@ -16,8 +14,11 @@
 namespace tegula::fft {
 namespace {
 
+using plan::Axes;
+using plan::batch_of;
+using plan::each_box;
+using plan::entries_in;
 using plan::FftProblem;
-using Axes = std::vector<Batch::Axis>;
 using Divisor = FftProblem::Divisor;
 
 constexpr std::int64_t point_bytes = sizeof(Point);
@@ -25,33 +26,6 @@ constexpr std::int64_t point_bytes = sizeof(Point);
 constexpr std::int64_t most_in_a_launch = std::int64_t{1} << 30;
 /// Enough to keep any chip busy.
 constexpr std::int64_t most_room = std::int64_t{256} << 20;
-
-std::int64_t size_of(const Axes& axes) {
-  return std::transform_reduce(axes.begin(), axes.end(), std::int64_t{1}, std::multiplies{},
-                               std::mem_fn(&Batch::Axis::count));
-}
-
-/// Cuts a batch along its slowest axes, into boxes of at most `most` entries and of no more axes than a `Batch` has.
-void each_box(Axes axes, std::int64_t most, const std::function<void(const Axes&, BatchOffsets)>& visit,
-              BatchOffsets first = {}) {
-  const bool has_too_many_axes = axes.size() > Batch{}.axes.size();
-  if (size_of(axes) <= most && !has_too_many_axes) return visit(axes, first);
-  const auto [count, stride] = axes.back();
-  const std::int64_t each = has_too_many_axes ? 1 : std::max<std::int64_t>(most / (size_of(axes) / count), 1);
-  axes.pop_back();
-  for (std::int64_t at = 0; at < count; at += each) {
-    Axes part = axes;
-    if (each > 1) part.push_back({std::min(each, count - at), stride});
-    each_box(part, most, visit,
-             {.a = first.a + at * stride.a, .out = first.out + at * stride.out, .bias = first.bias + at * stride.bias});
-  }
-}
-
-Batch batch_of(const Axes& axes) {
-  Batch batch{.rank = static_cast<int>(axes.size())};
-  std::ranges::copy(axes, batch.axes.begin());
-  return batch;
-}
 
 Scale scale_for(Divisor divisor, std::int64_t length) {
   if (divisor == Divisor::one) return {};
@@ -84,8 +58,8 @@ struct Lines {
 /// Makes the launches for the lines along one axis.
 class AxisPlanner {
  public:
-  AxisPlanner(const Route& route, const DeviceInfo& device, std::byte* workspace)
-      : route_(route), device_(&device), room_(workspace), only_sizes_(workspace == nullptr) {}
+  AxisPlanner(const Route& route, const DeviceInfo& device, std::int64_t cap, std::byte* workspace)
+      : route_(route), device_(&device), cap_(cap), room_(workspace), only_sizes_(workspace == nullptr) {}
 
   /// In the batch, `a` is `from` and `out` is `to`. Without a workspace it only finds its size.
   void transform(const Side& from, const Side& to, const FftProblem::Axis& axis, const Axes& batch, Divisor divisor) {
@@ -95,9 +69,10 @@ class AxisPlanner {
     const Chirps chirps = is_direct ? Chirps{} : Chirps{take(axis.count), take(length), axis.count, length};
 
     const int buffers = !is_direct ? 2 : tables_.size() > 1 && from.data == to.data ? 1 : 0;
-    const auto cap = static_cast<std::int64_t>(std::min<std::size_t>(runtime::workspace_cap(*device_), most_room));
-    const std::int64_t fitting = (cap - room_.used() - 512) / std::max<std::int64_t>(buffers * length * point_bytes, 1);
-    const std::int64_t most = buffers == 0 ? size_of(batch) : std::clamp<std::int64_t>(fitting, 1, size_of(batch));
+    const std::int64_t fitting =
+        (cap_ - room_.used() - 512) / std::max<std::int64_t>(buffers * length * point_bytes, 1);
+    const std::int64_t most =
+        buffers == 0 ? entries_in(batch) : std::clamp<std::int64_t>(fitting, 1, entries_in(batch));
     const Side first = buffers > 0 ? take(most * length) : Side{};
     const Side second = buffers > 1 ? take(most * length) : Side{};
     if (only_sizes_) return;
@@ -200,7 +175,7 @@ class AxisPlanner {
       part.to = whole.to.shifted(at.out);
       part.lines = batch_of(box);
       part.first_number = at.bias;
-      part.line_count = static_cast<unsigned>(size_of(box));
+      part.line_count = static_cast<unsigned>(entries_in(box));
       part.reads_across = !box.empty() && std::abs(box[0].stride.a) < std::abs(whole.from_step);
       part.writes_across = !box.empty() && std::abs(box[0].stride.out) < std::abs(whole.to_step);
       launches_.emplace_back(*route_.kernels.lines, Grid{ceil_div(part.line_count, part.tables.shape.block_lines())},
@@ -227,7 +202,7 @@ class AxisPlanner {
     Axes axes = box_between(from, to);
     axes.push_back({written, {.a = from.step, .out = to.step, .bias = 1}});
     each_box(plan::simplified(axes), most_in_a_launch, [&](const Axes& box, BatchOffsets at) {
-      each(route_.kernels.multiply, size_of(box),
+      each(route_.kernels.multiply, entries_in(box),
            Products{from.side.shifted(at.a), to.side.shifted(at.out), factors, batch_of(box), at.bias, length, scale});
     });
   }
@@ -239,6 +214,7 @@ class AxisPlanner {
 
   Route route_;
   const DeviceInfo* device_;
+  std::int64_t cap_;  ///< of the workspace
   plan::Room room_;
   bool only_sizes_;
   std::vector<Tables> tables_;
@@ -268,6 +244,8 @@ std::vector<std::size_t> axes_in_turn(const FftProblem& problem) {
 
 plan::Plan plan_for(const FftProblem& problem, const Route& route, const DeviceInfo& device) {
   const std::vector<std::size_t> order = axes_in_turn(problem);
+  // Another thread may change the limit between the sizing and the launches.
+  const auto cap = static_cast<std::int64_t>(std::min<std::size_t>(runtime::workspace_cap(device), most_room));
   std::vector<plan::Plan> plans;
   for (const std::size_t along : order) {
     const bool is_first = along == order.front();
@@ -284,7 +262,7 @@ plan::Plan plan_for(const FftProblem& problem, const Route& route, const DeviceI
     }
     const auto planned = [=, &device, batch = plan::simplified(batch),
                           divisor = problem.divisor](std::byte* workspace) {
-      AxisPlanner planner(route, device, workspace);
+      AxisPlanner planner(route, device, cap, workspace);
       planner.transform(from, to, line, batch, divisor);
       return planner;
     };
