@@ -101,11 +101,16 @@ Explanation Product::explain(const MatmulOptions& options) const {
              : explain_matmul(a.view(), b.view(), out.view(), completed(options));
 }
 
-std::vector<std::string> Product::kernels() const {
+std::vector<std::string> able_kernels(const Explanation& explanation) {
   std::vector<std::string> names;
-  for (const auto& candidate : explain().candidates) {
+  for (const auto& candidate : explanation.candidates) {
     if (candidate.reason.starts_with("estimated")) names.push_back(candidate.kernel);
   }
+  return names;
+}
+
+std::vector<std::string> Product::kernels() const {
+  std::vector<std::string> names = able_kernels(explain());
   if (names.empty()) throw std::logic_error("the planner chose a kernel, but gave none an estimate");
   return names;
 }

@@ -77,4 +77,7 @@ class Product {
   Tensor group_ends_;
 };
 
+/// The candidates that did not refuse.
+std::vector<std::string> able_kernels(const Explanation& explanation);
+
 }  // namespace tegula::conformance

@@ -7,6 +7,7 @@
 #include <ostream>
 #include <string>
 
+#include "core/named.hpp"
 #include "tegula/core/activation.hpp"
 #include "tegula/core/device.hpp"
 #include "tegula/core/dtype.hpp"
@@ -35,16 +36,6 @@ std::optional<int> ordinal_in(std::string_view name, std::string_view kind) {
   const auto [end, error] = std::from_chars(name.data() + kind.size() + 1, name.data() + name.size(), index);
   if (error != std::errc{} || end != name.data() + name.size() || index < 0) return std::nullopt;
   return index;
-}
-
-/// `kind` is what the error calls it.
-template <class Choice, std::size_t Count>
-Choice named(std::string_view name, const std::array<std::string_view, Count>& names, std::string_view kind) {
-  const auto* const found = std::ranges::find(names, name);
-  if (found != names.end()) return static_cast<Choice>(found - names.begin());
-  std::string known;
-  for (const std::string_view one : names) known += detail::concat(known.empty() ? "" : ", ", one);
-  detail::fail(Error::Kind::value, "unknown ", kind, " '", name, "'; the ", kind, "s are ", known);
 }
 
 }  // namespace

@@ -1,10 +1,7 @@
 #include "model/rates.hpp"
 
-#include <algorithm>
-#include <string>
-
+#include "model/find_sheet.hpp"
 #include "model/sheet.hpp"
-#include "tegula/core/error.hpp"
 
 namespace tegula::model {
 namespace {
@@ -61,13 +58,7 @@ std::span<const Rates> known_rates() {
   return table;
 }
 
-const Rates& rates_named(std::string_view name) {
-  const auto found = std::ranges::find(known_rates(), name, &Rates::name);
-  if (found != known_rates().end()) return *found;
-  std::string names;
-  for (const Rates& rates : known_rates()) names.append(names.empty() ? "" : ", ").append(rates.name);
-  detail::fail(Error::Kind::value, "there is no hardware sheet '", name, "'; the sheets are ", names);
-}
+const Rates& rates_named(std::string_view name) { return find_sheet(known_rates(), name); }
 
 Rates rates_of(const DeviceInfo& device) { return from_sheet(sheet_of(device), "the device's sheet"); }
 

@@ -1,10 +1,9 @@
 #include "model/sheet.hpp"
 
-#include <algorithm>
 #include <array>
 #include <string>
 
-#include "tegula/core/error.hpp"
+#include "model/find_sheet.hpp"
 
 namespace tegula::model {
 namespace {
@@ -59,13 +58,7 @@ double Sheet::peak(Unit unit, int operand_bytes) const {
 
 std::span<const Sheet> sheets() { return table; }
 
-const Sheet& sheet_named(std::string_view name) {
-  const auto* const found = std::ranges::find(table, name, &Sheet::name);
-  if (found != table.end()) return *found;
-  std::string names;
-  for (const Sheet& sheet : table) names.append(names.empty() ? "" : ", ").append(sheet.name);
-  detail::fail(Error::Kind::value, "there is no hardware sheet '", name, "'; the sheets are ", names);
-}
+const Sheet& sheet_named(std::string_view name) { return find_sheet(sheets(), name); }
 
 Sheet sheet_of(const DeviceInfo& device) {
   Sheet sheet = nearest_to(device);

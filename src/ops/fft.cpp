@@ -1,9 +1,9 @@
 #include "ops/fft.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
+#include "core/named.hpp"
 #include "cpu/fft.hpp"
 #include "kernels/fft/rows.hpp"
 #include "ops/arrays.hpp"
@@ -14,9 +14,15 @@ namespace {
 
 using plan::FftProblem;
 
+plan::Catalogue<FftProblem> fft_catalogue() {
+  auto all = fft::gpu_rows();
+  std::ranges::copy(cpu::fft_rows(), std::back_inserter(all));
+  return all;
+}
+
 plan::Chooser<FftProblem>& fft_chooser() {
   // Never destroyed, so that a user's static destructor can still call it.
-  static auto& chooser = *new plan::Chooser(ops::fft_catalogue(), plan::Tuning{});
+  static auto& chooser = *new plan::Chooser(fft_catalogue(), plan::Tuning{});
   return chooser;
 }
 
@@ -109,27 +115,13 @@ class FftCall {
   FftProblem problem_;
 };
 
-template <class Enum>
-Enum parse_among(std::string_view what, std::string_view name, const std::array<std::string_view, 3>& names) {
-  const auto* const found = std::ranges::find(names, name);
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  detail::fail(Error::Kind::value, "unknown ", what, " '", name, "'; a transform's ", what, "s are ", names[0], ", ",
-               names[1], ", ", names[2]);
-}
-
 }  // namespace
 
-plan::Catalogue<FftProblem> ops::fft_catalogue() {
-  auto all = fft::gpu_rows();
-  std::ranges::copy(cpu::fft_rows(), std::back_inserter(all));
-  return all;
-}
-
 FftNorm ops::parse_fft_norm(std::string_view name) {
-  return parse_among<FftNorm>("norm", name, {"backward", "ortho", "forward"});
+  return named<FftNorm, 3>(name, {"backward", "ortho", "forward"}, "norm");
 }
 FftMethod ops::parse_fft_method(std::string_view name) {
-  return parse_among<FftMethod>("method", name, {"auto", "fixed", "ozaki"});
+  return named<FftMethod, 3>(name, {"auto", "fixed", "ozaki"}, "method");
 }
 
 void fftn(const TensorView& x, const MutableTensorView& out, const FftOptions& options) {

@@ -8,11 +8,9 @@ namespace {
 constexpr DType half = DType::float16;
 
 std::vector<std::string> able(const Explanation& explanation) {
-  std::vector<std::string> names;
-  for (const auto& [kernel, reason] : explanation.candidates) {
-    const bool is_borrowed = explanation.device == Device::sim(Target::sm90) && !kernel.starts_with("attention_hopper");
-    if (reason.starts_with("estimated") && !is_borrowed) names.push_back(kernel);
-  }
+  std::vector<std::string> names = able_kernels(explanation);
+  if (explanation.device == Device::sim(Target::sm90))
+    std::erase_if(names, [](const std::string& kernel) { return !kernel.starts_with("attention_hopper"); });
   return names;
 }
 

@@ -7,8 +7,9 @@
 #include "cpu/quantized.hpp"
 #include "kernels/quantized/rows.hpp"
 #include "ops/arrays.hpp"
-#include "ops/exact/call.hpp"
+#include "ops/matmul_arguments.hpp"
 #include "ops/quantized/views.hpp"
+#include "ops/views.hpp"
 
 namespace tegula {
 namespace {

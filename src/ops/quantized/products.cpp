@@ -4,10 +4,10 @@
 #include <variant>
 
 #include "ops/arrays.hpp"
-#include "ops/exact/call.hpp"
 #include "ops/matmul_arguments.hpp"
 #include "ops/matmul_choice.hpp"
 #include "ops/quantized/views.hpp"
+#include "ops/views.hpp"
 
 namespace tegula {
 namespace {

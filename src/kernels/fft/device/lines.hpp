@@ -131,8 +131,8 @@ struct TransformLines {
         fft::each_index<fft::sweep_points>([&](int i) { team.put(shape.slot(point(i)), x[i]); });
       }
     }
-    isa::copy_commit(Site{});
-    isa::copy_wait<0>(Site{});
+    load_commit();
+    load_wait();
   }
 };
 
