@@ -22,7 +22,7 @@ def fftn(
     kernel: str | None = None,
     device: object = None,
 ) -> A:
-    """`numpy.fft.fftn`, with no FP64 instruction. For each method, every device gives the same bits.
+    """`numpy.fft.fftn`, with no FP64 instruction. With a method named, every device gives the same bits.
 
     Args:
         x: complex128 or float64, of any lengths and strides. The result is complex128.
