@@ -49,7 +49,7 @@ def is_product(result: torch.Tensor, a: torch.Tensor, b: torch.Tensor) -> bool:
 
 def is_mxfp8_of(q: tegula.Quantized, x: torch.Tensor) -> bool:
     blocks = x.float().unflatten(-1, (-1, 32))
-    scales = torch.ldexp(torch.ones((), device="cuda"), blocks.abs().amax(-1, keepdim=True).frexp().exponent - 9)
+    scales = 2.0 ** (blocks.abs().amax(-1, keepdim=True).frexp().exponent - 9)
     rounded = (blocks / scales).clamp(-448, 448).to(torch.float8_e4m3fn).float() * scales
     return bool(torch.equal(values_of(q), rounded.flatten(-2)))
 

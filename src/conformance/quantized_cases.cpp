@@ -7,6 +7,7 @@
 #include <ostream>
 #include <random>
 
+#include "conformance/product.hpp"
 #include "conformance/trials.hpp"
 #include "tegula/core/integers.hpp"
 
@@ -142,11 +143,14 @@ std::vector<QuantizedCase> quantized_cases() {
   using enum ScaleLayout;
   return {{3, 70, 2048, {}, mxfp4},
           {16, 33, 1056, {}, mxfp8, {}, blackwell, DType::float16},
+          {35, 135, 608, {}, nvfp4, {}, blackwell, DType::bfloat16, true},
+          {19, 40, 736, {}, mxfp4, mxfp8, rows, DType::float16, true},
           {5, 40, 531, {}, nvfp4, mxfp8_e5m2, cdna4, DType::bfloat16, true, 3},
           {40, 3, 77, mxfp6, {}, {}, rows, DType::float16, true, 1},
           {133, 520, 64, {}, {}, mxfp8, blackwell, DType::bfloat16, false, 16},
           {70, 512, 72, {}, {}, mxfp8_e5m2, rows, DType::bfloat16, true, 0, {3, 68}},
           {9, 256, 64, {}, {}, mxfp6, blackwell, DType::float16, true},
+          {21, 288, 64, {}, {}, mxfp8, rows, DType::float16, true},
           {20, 256, 200, {}, {}, mxfp4, cdna4, DType::float16},
           {17, 45, 33, {}, {}, nvfp4, blackwell, DType::bfloat16, true, 1},
           {130, 36, 288, mxfp8, mxfp8, {}, cdna4, DType::bfloat16, false, 16},
@@ -195,9 +199,9 @@ Fault fault_of(const QuantizedCase& product, Device device, const std::string& o
   if (product.activates) options = {.bias = there.bias, .activation = Activation::relu, .allocator = &dirty};
   const auto a = there.a.operand(false);
   const auto b = there.b.operand(true);
-  for (const auto& [kernel, reason] :
-       detail::explain_quantized_matmul(a, b, ends, there.out.operand(false), options).candidates) {
-    if (!reason.starts_with("estimated") || !kernel.starts_with(only)) continue;
+  for (const std::string& kernel :
+       able_kernels(detail::explain_quantized_matmul(a, b, ends, there.out.operand(false), options))) {
+    if (!kernel.starts_with(only)) continue;
     copy(before.view(), memory.view());
     options.kernel = kernel;
     detail::quantized_matmul(a, b, ends, there.out.codes ? EitherView<void>(*there.out.codes) : there.out.values,

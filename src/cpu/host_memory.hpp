@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "cpu/elements.hpp"
 #include "tegula/core/integers.hpp"
 #include "tegula/layout/fragment.hpp"
 
@@ -28,6 +29,11 @@ struct HostMemory {
   template <class T>
   static void store(T* address, const T& value) {
     std::memcpy(address, &value, sizeof(T));
+  }
+
+  template <class T>
+  static float widen(T value) {
+    return cpu::widen(value);
   }
 
   // NOLINTNEXTLINE(*-non-const-parameter, *-vararg): the builtin writes it

@@ -16,11 +16,6 @@ struct HostMachine : HostMemory {
   static constexpr bool narrows_to_fp8 = false;
 
   template <class T>
-  static float widen(T value) {
-    return static_cast<float>(value);
-  }
-
-  template <class T>
   static std::uint32_t narrow_pair(float low, float high) {
     const auto narrow = [](float x) -> std::uint32_t {
       if constexpr (!std::same_as<T, bf16>) return T(x).bits();

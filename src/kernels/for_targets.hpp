@@ -21,3 +21,15 @@
   Result name<Target::sm90>();                              \
   template <>                                               \
   Result name<Target::sm100>()
+
+/// Likewise, for AMD's.
+#define TEGULA_DECLARE_FOR_CDNA(Result, name) \
+  template <Target target>                    \
+  Result name();                              \
+  template <>                                 \
+  Result name<Target::gfx942>();              \
+  template <>                                 \
+  Result name<Target::gfx950>()
+
+/// The `X` of a file's list of kernels that defines them.
+#define TEGULA_DEFINE(name, ...) TEGULA_KERNEL(name, __VA_ARGS__);

@@ -33,6 +33,11 @@ struct GlobalMemory {
     isa::store_global(address, value, site);
   }
 
+  template <class T>
+  static TEGULA_DEVICE float widen(T value) {
+    return isa::widen(value);
+  }
+
   /// Atomic. It gives what the counter held.
   static TEGULA_DEVICE int count(int* counter, int more, Site site = {}) { return atomic_add(counter, more, site); }
 

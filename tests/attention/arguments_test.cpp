@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "conformance/attention/attended.hpp"
+#include "conformance/product.hpp"
 #include "ops/attention.hpp"
 #include "runtime/backend.hpp"
 #include "support/devices.hpp"
@@ -152,8 +153,7 @@ TEST_P(LargeAttention, ReachesOffsetsPastTwoToThe31) {
   copy({counts.data(), DType::int32, {entries}}, lengths.view());
   last.forward();
 
-  for (const auto& [kernel, reason] : explain_attention(q.view(), k.view(), v.view(), out.view()).candidates) {
-    if (!reason.starts_with("estimated")) continue;
+  for (const auto& kernel : conformance::able_kernels(explain_attention(q.view(), k.view(), v.view(), out.view()))) {
     move(last.grad_out.view(), last_of(out));
     attention(q.view(), k.view(), v.view(), out.view(), {.kv_lengths = lengths.view(), .kernel = kernel});
     move(last_of(out), last.out.view());

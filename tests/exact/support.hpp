@@ -12,6 +12,7 @@
 #include <random>
 #include <vector>
 
+#include "conformance/product.hpp"
 #include "support/devices.hpp"
 
 namespace tegula::test {
@@ -179,10 +180,7 @@ class Stored {
 
 /// The kernels that did not refuse.
 inline std::vector<std::string> able(const Explanation& explanation) {
-  std::vector<std::string> kernels;
-  for (const auto& [kernel, reason] : explanation.candidates) {
-    if (reason.starts_with("estimated")) kernels.push_back(kernel);
-  }
+  std::vector<std::string> kernels = conformance::able_kernels(explanation);
   EXPECT_FALSE(kernels.empty());
   return kernels;
 }

@@ -109,6 +109,9 @@ TEGULA_KERNEL(probe_wgmma_160, WarpGroupProduct<fp16, 160, false, false>);
 TEGULA_KERNEL(probe_wgmma_192, WarpGroupProduct<bf16, 192, true, true>);
 TEGULA_KERNEL(probe_wgmma_224, WarpGroupProduct<fp16, 224, true, false>);
 TEGULA_KERNEL(probe_wgmma_256, WarpGroupProduct<bf16, 256, false, true>);
+TEGULA_KERNEL(probe_wgmma_registers_8, WarpGroupProduct<bf16, 8, false, false, true>);
+TEGULA_KERNEL(probe_wgmma_registers_16, WarpGroupProduct<bf16, 16, false, false, true>);
+TEGULA_KERNEL(probe_wgmma_registers_32, WarpGroupProduct<bf16, 32, false, false, true>);
 TEGULA_KERNEL(probe_wgmma_registers_64, WarpGroupProduct<bf16, 64, false, false, true>);
 TEGULA_KERNEL(probe_wgmma_registers_128, WarpGroupProduct<fp16, 128, false, true, true>);
 TEGULA_KERNEL(probe_wgmma_registers_256, WarpGroupProduct<bf16, 256, false, true, true>);
@@ -204,6 +207,9 @@ TEST_P(MatrixTwins, MultiplyInAWarpGroupByAnyDescriptor) {
 }
 
 TEST_P(MatrixTwins, MultiplyInAWarpGroupFromRegisters) {
+  compare_wgmma<bf16>(probe_wgmma_registers_8, 8, false, false);
+  compare_wgmma<bf16>(probe_wgmma_registers_16, 16, false, false);
+  compare_wgmma<bf16>(probe_wgmma_registers_32, 32, false, false);
   compare_wgmma<bf16>(probe_wgmma_registers_64, 64, false, false);
   compare_wgmma<fp16>(probe_wgmma_registers_128, 128, false, true);
   compare_wgmma<bf16>(probe_wgmma_registers_256, 256, false, true);

@@ -48,6 +48,7 @@ struct Shuffles : Probe<64> {
 struct Gathers : Probe<64> {
   static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
     isa::prefetch(io.in + threads + place(), {});
+    isa::prefetch_early(io.in + place());
     const Word mine = isa::load_once(io.in + place(), {});
     record(io, 0, mine);
     record(io, 1, isa::shuffle(mine, get(io.in, threads + place()), {}));

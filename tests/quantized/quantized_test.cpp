@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "conformance/product.hpp"
 #include "conformance/quantized_cases.hpp"
 #include "support/devices.hpp"
 #include "support/dropping.hpp"
@@ -25,17 +26,24 @@ TEST_P(Quantized, EveryKernelWritesTheRightBytesAndNoOthers) {
   if (device() == Device::cpu()) return;
   for (const char* kernel : {"widened", "widening_16x64", "_quantizing"})
     EXPECT_THAT(tried, testing::Contains(testing::HasSubstr(kernel)));
+  if (runtime::backend_of(device()).info().target != Target::sm90) return;
+  EXPECT_THAT(tried, testing::IsSupersetOf({"hopper_widening_8x128", "hopper_widening_16x128_stream",
+                                            "hopper_widening_32x128", "hopper_widening_64x128"}));
 }
 
 TEST_P(Quantized, AtSizesThatFillAGpu) {
   if (!device().is_gpu()) GTEST_SKIP() << "they are too large for " << device();
   using enum Format;
-  for (const QuantizedCase& product :
-       std::vector<QuantizedCase>{{16, 14336, 4096, {}, mxfp4},
-                                  {1, 4096, 14336, {}, mxfp8},
-                                  {4100, 4200, 320, {}, {}, mxfp8, ScaleLayout::blackwell},
-                                  {2048, 4096, 128, {}, {}, mxfp4, ScaleLayout::cdna4},
-                                  {700, 900, 1504, mxfp8, mxfp4}})
+  for (const QuantizedCase& product : std::vector<QuantizedCase>{
+           {16, 14336, 4096, {}, mxfp4},
+           {1, 4096, 14336, {}, mxfp8},
+           {100, 17000, 2880, {}, mxfp4, {}, ScaleLayout::rows, DType::bfloat16, true},
+           {30, 4100, 2880, {}, nvfp4, mxfp8, ScaleLayout::blackwell, DType::float16},
+           {90, 2880, 2880, {}, mxfp4, {}, ScaleLayout::rows, DType::bfloat16, true, 0, {1, 1, 9, 26, 27, 30, 55, 88}},
+           {4100, 4128, 320, {}, {}, mxfp8, ScaleLayout::blackwell, DType::bfloat16, true},
+           {4100, 4200, 320, {}, {}, mxfp8, ScaleLayout::blackwell},
+           {2048, 4096, 128, {}, {}, mxfp4, ScaleLayout::cdna4},
+           {700, 900, 1504, mxfp8, mxfp4}})
     EXPECT_EQ(conformance::fault_of(product, device()), std::nullopt);
 }
 
@@ -63,8 +71,7 @@ TEST_P(Quantized, LinesMayLieMoreThanTwoToThe31ElementsApart) {
     quantize(x, q, {.kernel = takes_runs ? "" : explain_quantize(x, q).candidates.back().kernel});
     for (int i = 0; i < 3; ++i) copy({std::vector(64, 0.0F).data(), DType::float32, {1, 64}}, line(x, i));
     dequantize(q, x);
-    for (const auto& [kernel, reason] : explain_matmul(x, q.transposed(), product.view()).candidates) {
-      if (!reason.starts_with("estimated")) continue;
+    for (const std::string& kernel : conformance::able_kernels(explain_matmul(x, q.transposed(), product.view()))) {
       matmul(x, q.transposed(), product.view(), {.kernel = kernel});
       std::vector<float> sums(9);
       copy(product.view(), {sums.data(), DType::float32, {3, 3}});
@@ -98,13 +105,34 @@ TEST(QuantizedSynchronisations, EachIsNeeded) {
   }
 }
 
+/// Enough tiles and steps to go round the rings and the mailbox, scales to shift, and a wave to share.
+TEST(QuantizedSynchronisations, EachIsNeededWhereHopperWidens) {
+  using enum Format;
+  Dropping dropping;
+  for (const auto& [product, kernel] : std::vector<std::pair<QuantizedCase, std::string>>{
+           {{3, 20, 1440, {}, mxfp4}, "hopper_widening_8x128"},
+           {{170, 1, 16, {}, mxfp8}, "hopper_widening_8x128"},
+           {{20, 20, 32, {}, mxfp8, {}, ScaleLayout::rows, DType::bfloat16, false, 0, {2, 20}},
+            "hopper_widening_32"}}) {
+    const auto run = [one = product, only = kernel] {
+      EXPECT_EQ(conformance::fault_of(one, Device::sim(Target::sm90), only), std::nullopt);
+    };
+    const Simulation whole;
+    run();
+    dropping.add(whole, {run});
+  }
+  // A walk's two, where no line is shared by lanes; and the mailbox's, which follows a barrier of all the consumers.
+  dropping.expect_each_is_needed({{"warp barrier", 3}});
+}
+
 /// Groups, a bias, and enough tiles and steps to go round the ring, the mailbox and the sums.
 TEST(QuantizedSynchronisations, EachIsNeededWhereScalesGoToTensorMemory) {
   using enum Format;
   Dropping dropping;
   for (const QuantizedCase& product : std::vector<QuantizedCase>{
-           {40, 16, 640, mxfp8, mxfp8, mxfp8, ScaleLayout::blackwell, DType::bfloat16, true},
+           {40, 32, 640, mxfp8, mxfp8, mxfp8, ScaleLayout::blackwell, DType::bfloat16, true},
            {16, 16, 32, mxfp4, mxfp4, mxfp8, ScaleLayout::rows, DType::bfloat16, true, 0, {3, 16}},
+           {16, 256, 32, mxfp8, mxfp8, mxfp8, ScaleLayout::rows, DType::bfloat16, true, 0, {}, true},
            {8, 2600, 32, nvfp4, nvfp4, {}, ScaleLayout::blackwell}}) {
     const auto run = [=] {
       EXPECT_EQ(conformance::fault_of(product, Device::sim(Target::sm100), "scaled"), std::nullopt);
@@ -137,6 +165,20 @@ TEST(WideningKernel, HasNoBankConflictInItsMainLoop) {
       return sum;
     };
     EXPECT_EQ(conflicts(512), conflicts(1024)) << name_of(format);
+  }
+}
+
+TEST(WideningKernel, HasNoBankConflictInAStageOfHoppers) {
+  for (const Format format : {Format::mxfp4, Format::nvfp4, Format::mxfp8}) {
+    const Simulation simulation;
+    EXPECT_EQ(conformance::fault_of({16, 128, 512, {}, format}, Device::sim(Target::sm90), "hopper"), std::nullopt);
+    int lines = 0;
+    for (const auto& [where, banks] : simulation.report.banks) {
+      if (!where.file.ends_with("hopper_stage.hpp")) continue;
+      EXPECT_EQ(banks.conflicts, 0) << name_of(format) << " at line " << where.line;
+      ++lines;
+    }
+    EXPECT_GT(lines, 3);
   }
 }
 

@@ -23,13 +23,19 @@ TEGULA_DEVICE Word load_once(const Word* address, [[maybe_unused]] Site site) {
 #endif
 }
 
-/// Starts to bring an integer into L2. AMD has no such instruction. The twin reads it, to check the address.
+/// Starts to bring an integer into L2, which is never wrong, whoever else is writing it. AMD has no such instruction.
 template <class Word>
-TEGULA_DEVICE void prefetch([[maybe_unused]] const Word* address, [[maybe_unused]] Site site) {
-#if defined(__HIP__)
-#elif TEGULA_ON_GPU
+TEGULA_DEVICE void prefetch_early([[maybe_unused]] const Word* address) {
+#if defined(__CUDA_ARCH__)
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#else
+#endif
+}
+
+/// The same, where a load would be right too. The twin makes one, to check the address.
+template <class Word>
+TEGULA_DEVICE void prefetch(const Word* address, [[maybe_unused]] Site site) {
+  prefetch_early(address);
+#if !TEGULA_ON_GPU
   load_global(address, site);
 #endif
 }

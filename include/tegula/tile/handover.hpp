@@ -46,6 +46,7 @@ class Handover {
   }
 
   /// Waits for `count` slots, at most 32 and `stride` apart, and adds them to the sum in that order.
+  template <int SpareRegisters = 96>
   TEGULA_DEVICE void take(Sum& sum, int first, int count, int stride, Site site = {}) const {
     const int lane = static_cast<int>(Warp::thread());
     std::uint64_t* watched = mark_of(first + (lane < count ? lane : 0) * stride);
@@ -55,7 +56,7 @@ class Handover {
     // The time is that of a trip to L2 for each round, so a round fills the registers that are free: with a part of a
     // large sum, or with several small ones.
     constexpr int in_round = std::gcd(chunks, 64 / in_chunk);
-    constexpr int together = Sum::elements <= 32 ? 96 / Sum::elements : 1;
+    constexpr int together = Sum::elements <= 32 ? SpareRegisters / Sum::elements : 1;
     TEGULA_UNROLL
     for (int part = 0; part < chunks; part += in_round) {
       TEGULA_ROLLED

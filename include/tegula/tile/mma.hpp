@@ -91,11 +91,12 @@ TEGULA_DEVICE std::uint64_t describe(const Tile& tile, Position first) {
   return MatrixDescriptor::advance(whole.encode(), Tile::offset_of(first));
 }
 
+/// A B of 8 rows leaves the other half of a sum's 16 columns alone.
 template <class Sum, class A, class B>
 TEGULA_DEVICE void warp_group_product(Sum& sum, const A& a, const B& b, Into into, Site site) {
   // One instruction is 64 rows by up to 256 columns.
   constexpr int halves = Sum::cols > 256 ? 2 : 1;
-  constexpr int width = Sum::cols / halves;
+  constexpr int width = B::rows / halves;
   isa::wgmma_fence(site);
   TEGULA_UNROLL
   for (int k = 0; k < A::cols; k += 32 / sizeof(typename A::Element)) {

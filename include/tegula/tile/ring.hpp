@@ -8,12 +8,15 @@
 namespace tegula {
 inline namespace TEGULA_TARGET {
 
+/// Who fills a ring's stages: one thread by `load_async`, or a whole warp, which also writes to them itself.
+enum class Producer : bool { thread, warp };
+
 /// `Stages` copies of a struct of shared tiles, which one producing thread fills by `load_async` and `ConsumerWarps`
 /// warps use, in turn. With `Blocks` above 1 the blocks of a cluster load into each other's stages, so a stage is empty
 /// only once the consumers of all of them have released it.
 ///
 /// Each thread has its own copy of the handle, which remembers how far round that thread is.
-template <class Stage, int Stages, int ConsumerWarps, int Blocks = 1>
+template <class Stage, int Stages, int ConsumerWarps, int Blocks = 1, Producer producer = Producer::thread>
 class Ring {
   using Storage = SharedArray<Stage, Stages>;
   static constexpr int barrier_bytes = 8;
@@ -37,7 +40,7 @@ class Ring {
     if (isa::thread_index() != 0) return;
     TEGULA_UNROLL
     for (int stage = 0; stage < Stages; ++stage) {
-      isa::barrier_init(full(stage), 1, site);
+      isa::barrier_init(full(stage), producer == Producer::warp ? 2 : 1, site);
       isa::barrier_init(empty(stage), ConsumerWarps * Blocks, site);
     }
   }
@@ -62,9 +65,20 @@ class Ring {
   /// The producer's next stage, into which it is to load `loaded` bytes.
   TEGULA_DEVICE EmptyStage wait_empty(int loaded = shared_bytes<Stage>, Site site = {}) {
     const int stage = next_empty(site);
-    isa::barrier_arrive_expecting(full(stage), loaded, site);
+    if (producer == Producer::thread || Warp::is_leader(site)) isa::barrier_arrive_expecting(full(stage), loaded, site);
     return {stages_[stage], {full(stage)}};
   }
+
+  /// A producing warp has written its part of the stage. All its lanes call it.
+  TEGULA_DEVICE void hand_over(const EmptyStage& stage, Site site = {}) const
+    requires(producer == Producer::warp)
+  {
+    publish<Warp>(site);
+    if (Warp::is_leader(site)) isa::barrier_arrive(stage.filled.barrier, site);
+  }
+
+  /// Leaves the next stage to another producer. Each must keep to its own stages.
+  TEGULA_DEVICE void pass() { advance(); }
 
   /// The producer calls this last. A block must outlive the other blocks' releases of its stages.
   TEGULA_DEVICE void close(Site site = {}) {

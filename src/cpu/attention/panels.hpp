@@ -15,12 +15,7 @@
 
 namespace tegula::cpu::attending {
 
-struct Memory : HostMemory {
-  template <class T>
-  static float widen(T value) {
-    return cpu::widen(value);
-  }
-};
+using Memory = HostMemory;
 
 /// A row of some `Heads`.
 struct Line {

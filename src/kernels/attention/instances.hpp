@@ -33,5 +33,4 @@ Instance instance_of() {
   X(name##_bf16, Body<bf16, __VA_ARGS__>) X(name##_fp16, Body<fp16, __VA_ARGS__>)
 // NOLINTEND(*-macro-parentheses)
 
-#define TEGULA_DEFINE(name, ...) TEGULA_KERNEL(name, __VA_ARGS__);
 #define TEGULA_LIST(name, ...) instance_of<name, __VA_ARGS__>(),

@@ -122,14 +122,6 @@ inline constexpr int stage_threads = 256;
 /// In `merge` and `statistics`, so many lanes share an item.
 inline constexpr int stage_lanes = 8;
 
-#define TEGULA_DECLARE_FOR_CDNA(Result, name) \
-  template <Target target>                    \
-  Result name();                              \
-  template <>                                 \
-  Result name<Target::gfx942>();              \
-  template <>                                 \
-  Result name<Target::gfx950>()
-
 TEGULA_DECLARE_FOR_TARGETS(Instances, portable_forward);
 TEGULA_DECLARE_FOR_TARGETS(Instances, portable_decode);
 TEGULA_DECLARE_FOR_TARGETS(Instances, portable_backward);

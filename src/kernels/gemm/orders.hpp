@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/for_targets.hpp"
 #include "tegula/gemm/config.hpp"
 
 namespace tegula::kernels {
@@ -27,5 +28,3 @@ constexpr Config in_bytes(Config config) {
   X(name##_kk, Gemm<T, with_orders(config, Order::row_major, Order::row_major)>) \
   X(name##_kn, Gemm<T, with_orders(config, Order::row_major, Order::col_major)>)
 // NOLINTEND(*-macro-parentheses)
-
-#define TEGULA_DEFINE(name, ...) TEGULA_KERNEL(name, __VA_ARGS__);

@@ -15,6 +15,9 @@ plan::Catalogue<plan::MatmulProblem> compound_rows(const Route& route, kernels::
 /// For a row of the CPU's, which widens operands as it reads them.
 kernels::Row reading_codes(kernels::Row row);
 
+/// Those that run beside the route's code, and widen one operand in their registers.
+plan::Catalogue<plan::MatmulProblem> widening_rows(const Route& route);
+
 /// Those of the chips that run the route's code, and whose matrix instruction takes block scales.
 plan::Catalogue<plan::MatmulProblem> scaled_rows(const Route& portable);
 

@@ -50,7 +50,8 @@ def test_activations_by_weights_in_every_kernel(format, device, rng):
         turned = matmul(b.T, a.T, device=device)
         assert turned.dtype == dtype
         assert_is_sum_in_float32(turned, b.T, a.T)
-    assert "cpu_generic" in used if device == "cpu" else len(used) == 3
+    assert used >= {"cpu_generic"} if device == "cpu" else len(used) >= 3
+    assert device != "sim:sm90" or "hopper_widening_16x128" in used
 
 
 @pytest.mark.parametrize("format", ["mxfp4", "nvfp4", "mxfp6"])
@@ -243,7 +244,8 @@ def test_the_planner_widens_in_the_kernel_only_for_few_rows():
         b = Quantized(np.zeros((14336, 2048), np.uint8), np.zeros((14336, 128), np.uint8), "mxfp4", axis=0)
         return tegula.explain(matmul, np.zeros((m, 4096), BF16), b, device="sim:sm90", **options).kernel
 
-    assert kernel(1).startswith("widening")
+    assert kernel(1).startswith("hopper_widening_8x")
+    assert kernel(64).startswith("hopper_widening_64x")
     assert kernel(4096) == "widened"
     square = np.zeros((4096, 4096), BF16)
     assert (

@@ -47,7 +47,9 @@ TEGULA_DEVICE void write_sum(Sum& sum, Sum value, Site site) {
 
 // An `asm` statement must spell out its operands, so each width is built from the one before.
 // clang-format off
-#define TEGULA_NAMES_32 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define TEGULA_NAMES_8 "%0, %1, %2, %3"
+#define TEGULA_NAMES_16 TEGULA_NAMES_8 ", %4, %5, %6, %7"
+#define TEGULA_NAMES_32 TEGULA_NAMES_16 ", %8, %9, %10, %11, %12, %13, %14, %15"
 #define TEGULA_NAMES_64 TEGULA_NAMES_32 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define TEGULA_NAMES_96 TEGULA_NAMES_64 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
 #define TEGULA_NAMES_128 TEGULA_NAMES_96 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
@@ -58,6 +60,8 @@ TEGULA_DEVICE void write_sum(Sum& sum, Sum value, Site site) {
 #define TEGULA_SUM_4_FROM(c, i) c(sum[i]), c(sum[(i) + 1]), c(sum[(i) + 2]), c(sum[(i) + 3])
 #define TEGULA_SUM_16_FROM(c, i) \
   TEGULA_SUM_4_FROM(c, i), TEGULA_SUM_4_FROM(c, (i) + 4), TEGULA_SUM_4_FROM(c, (i) + 8), TEGULA_SUM_4_FROM(c, (i) + 12)
+#define TEGULA_SUM_8(c) TEGULA_SUM_4_FROM(c, 0)
+#define TEGULA_SUM_16(c) TEGULA_SUM_8(c), TEGULA_SUM_4_FROM(c, 4)
 #define TEGULA_SUM_32(c) TEGULA_SUM_16_FROM(c, 0)
 #define TEGULA_SUM_64(c) TEGULA_SUM_32(c), TEGULA_SUM_16_FROM(c, 16)
 #define TEGULA_SUM_96(c) TEGULA_SUM_64(c), TEGULA_SUM_16_FROM(c, 32)
@@ -108,10 +112,13 @@ TEGULA_DEVICE void wgmma(SumOf<A>* sum, std::uint64_t a, std::uint64_t b, bool a
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int{accumulate}), "n"(int{BTransposed}));
 #define TEGULA_WGMMA_FROM(...) TEGULA_WGMMA_FROM_IF(bf16, "bf16", __VA_ARGS__) TEGULA_WGMMA_FROM_IF(fp16, "f16", __VA_ARGS__)
 
-/// Likewise for a 16-bit A in registers, of which each warp has one fragment; N is 64, 128 or 256. The registers are
-/// read until the wait.
+/// Likewise for a 16-bit A in registers, of which each warp has one fragment; N is a power of two from 8 to 256. The
+/// registers are read until the wait.
 template <class T, int N, bool BTransposed>
 TEGULA_DEVICE void wgmma_from_registers(float* sum, const std::uint32_t* a, std::uint64_t b, bool accumulate, Site /*site*/) {
+  TEGULA_WGMMA_FROM(8, "%4, %5, %6, %7", 8, 9, 10)
+  TEGULA_WGMMA_FROM(16, "%8, %9, %10, %11", 12, 13, 14)
+  TEGULA_WGMMA_FROM(32, "%16, %17, %18, %19", 20, 21, 22)
   TEGULA_WGMMA_FROM(64, "%32, %33, %34, %35", 36, 37, 38)
   TEGULA_WGMMA_FROM(128, "%64, %65, %66, %67", 68, 69, 70)
   TEGULA_WGMMA_FROM(256, "%128, %129, %130, %131", 132, 133, 134)

@@ -11,12 +11,7 @@
 namespace tegula::attending {
 inline namespace TEGULA_TARGET {
 
-struct Memory : kernels::GlobalMemory {
-  template <class T>
-  static TEGULA_DEVICE float widen(T value) {
-    return isa::widen(value);
-  }
-};
+using Memory = kernels::GlobalMemory;
 
 /// A row of some `Heads`.
 struct Query {

@@ -15,11 +15,6 @@ struct DeviceMachine : GlobalMemory {
   static constexpr bool narrows_to_fp8 = isa::narrows_to_fp8;
 
   template <class T>
-  static TEGULA_DEVICE float widen(T value) {
-    return isa::widen(value);
-  }
-
-  template <class T>
   static TEGULA_DEVICE std::uint32_t narrow_pair(float low, float high) {
     return isa::narrow_pair<T>(low, high);
   }

@@ -15,8 +15,7 @@ using plan::ConversionProblem;
 template <Target target>
 Stages stages_on(const DeviceInfo& device) {
   Stages stages = kernels::quantized_stages<target>();
-  stages.quantize_runs =
-      device.target == Target::sm90 ? &kernels::runs_kernel<Target::sm90>() : &kernels::runs_kernel<target>();
+  stages.runs = device.target == Target::sm90 ? kernels::run_kernels<Target::sm90>() : kernels::run_kernels<target>();
   return stages;
 }
 
@@ -35,6 +34,10 @@ Conversion with_padding(Conversion conversion) {
   conversion.patches = {conversion.coded.padded_lines(), scales.map.blocks * detail::block_length(scales.format),
                         conversion.patches.entries, true};
   return conversion;
+}
+
+Launch in_runs(const Kernel& kernel, const Conversion& conversion) {
+  return {kernel, {static_cast<unsigned>(conversion.patches.threads / Patch::threads)}, conversion};
 }
 
 }  // namespace
@@ -72,7 +75,9 @@ plan::BlockScales laid_anew(const plan::BlockScales& scales, std::int64_t lines,
 const char* flaw_for_runs(const ConversionProblem& problem) {
   const Conversion conversion = with_padding(conversion_of(problem));
   if (!conversion.values.is_aligned || problem.values.cols % piece_length != 0)
-    return "x must be contiguous along the axis, in lines that begin on 16 bytes and have a multiple of 8 elements";
+    return "the values must be contiguous along the axis, in lines that begin on 16 bytes and are a multiple of 8 long";
+  if (problem.kind == ConversionProblem::Kind::dequantize && !conversion.coded.is_aligned)
+    return "the codes must be contiguous along the axis, in lines that begin on a multiple of 8 of them";
   // AMD counts a launch's threads in 32 bits.
   return conversion.patches.threads < std::int64_t{1} << 32 ? nullptr : "it takes fewer than 2^24 patches of 16x512";
 }
@@ -84,15 +89,16 @@ Launch Converter::each(const Kernel* stage, std::int64_t count, const Arguments&
 
 Launch Converter::quantize(const ConversionProblem& problem, bool may_use_runs) const {
   const Conversion conversion = conversion_of(problem);
-  if (!may_use_runs || stages_.quantize_runs == nullptr || flaw_for_runs(problem) != nullptr)
+  if (!may_use_runs || stages_.runs.quantize == nullptr || flaw_for_runs(problem) != nullptr)
     return each(stages_.quantize, conversion.scales_to_write(), conversion);
-  const Conversion padded = with_padding(conversion);
-  return {*stages_.quantize_runs, {static_cast<unsigned>(padded.patches.threads / Patch::threads)}, padded};
+  return in_runs(*stages_.runs.quantize, with_padding(conversion));
 }
 
-Launch Converter::dequantize(const ConversionProblem& problem) const {
+Launch Converter::dequantize(const ConversionProblem& problem, bool may_use_runs) const {
   const Conversion conversion = conversion_of(problem);
-  return each(stages_.dequantize, conversion.patches.threads, conversion);
+  if (!may_use_runs || stages_.runs.dequantize == nullptr || flaw_for_runs(problem) != nullptr)
+    return each(stages_.dequantize, conversion.patches.threads, conversion);
+  return in_runs(*stages_.runs.dequantize, conversion);
 }
 
 std::vector<Launch> Converter::find_tensor_scale(const ConversionProblem& problem, Room& room) const {

@@ -53,7 +53,7 @@ CodedLines coded_lines(const plan::Matrix<Data>& codes, const plan::BlockScales&
 plan::BlockScales laid_anew(const plan::BlockScales& scales, std::int64_t lines, std::int64_t length,
                             ScaleLayout layout, const std::int32_t* group_ends = nullptr, std::int64_t groups = 0);
 
-/// Why the one-pass kernel cannot quantise this, or null.
+/// Why the one-pass kernels cannot convert this, or null.
 const char* flaw_for_runs(const plan::ConversionProblem& problem);
 
 /// Makes the launches for one device. The scales have groups only in `relay`.
@@ -62,7 +62,7 @@ class Converter {
   Converter(const Route& route, const DeviceInfo& device) : stages_(route.stages(device)), device_(&device) {}
 
   [[nodiscard]] Launch quantize(const plan::ConversionProblem& problem, bool may_use_runs = true) const;
-  [[nodiscard]] Launch dequantize(const plan::ConversionProblem& problem) const;
+  [[nodiscard]] Launch dequantize(const plan::ConversionProblem& problem, bool may_use_runs = true) const;
   [[nodiscard]] std::vector<Launch> find_tensor_scale(const plan::ConversionProblem& problem, Room& room) const;
 
   /// The batch's `out` is `from`, and its `bias` is `to`.

@@ -26,6 +26,11 @@ struct alignas(8) Codes {
   std::uint32_t high = 0;
 
   [[nodiscard]] constexpr std::uint32_t operator[](int i) const { return (i < 4 ? low : high) >> (8 * (i % 4)) & 255U; }
+
+  /// As FP4's lie in memory.
+  [[nodiscard]] TEGULA_ANYWHERE std::uint32_t packed() const {
+    return detail::pick_bytes<0x6420>(low | low >> 4U, high | high >> 4U);
+  }
 };
 
 struct alignas(16) Chunk {
@@ -91,19 +96,18 @@ struct ValueLines {
     return x;
   }
 
+  /// Of an aligned piece.
+  template <class Machine, class T>
+  static TEGULA_ANYWHERE void store_whole(T* to, const Values& x) {
+    const std::array chunks = rounded<Machine, T>(x);
+    each_index<sizeof(T) / 2>([&](int i) { Machine::store(reinterpret_cast<Chunk*>(to) + i, chunks[i]); });
+  }
+
   template <class Machine>
   TEGULA_ANYWHERE void store(std::int64_t offset, int count, const Values& x) const {
     visit_type([&]<class T>(T* first) {
-      std::array<Chunk, sizeof(T) / 2> chunks{};
-      each_index<2 * sizeof(T)>([&](int i) {
-        if constexpr (sizeof(T) == 4) chunks[i / 4].words[i % 4] = detail::word_of(x[i]);
-        if constexpr (sizeof(T) == 2) chunks[0].words[i] = Machine::template narrow_pair<T>(x[2 * i], x[2 * i + 1]);
-      });
-      if (is_aligned && count == piece_length) {
-        each_index<sizeof(T) / 2>(
-            [&](int i) { Machine::store(reinterpret_cast<Chunk*>(first + offset) + i, chunks[i]); });
-        return;
-      }
+      if (is_aligned && count == piece_length) return store_whole<Machine>(first + offset, x);
+      const std::array chunks = rounded<Machine, T>(x);
       each_index<piece_length>([&](int i) {
         if (i >= count) return;
         T* const to = first + (offset + i * step);
@@ -112,6 +116,17 @@ struct ValueLines {
           Machine::store(to, T::from_bits(static_cast<std::uint16_t>(chunks[0].words[i / 2] >> (16 * (i % 2)))));
       });
     });
+  }
+
+ private:
+  template <class Machine, class T>
+  static TEGULA_ANYWHERE std::array<Chunk, sizeof(T) / 2> rounded(const Values& x) {
+    std::array<Chunk, sizeof(T) / 2> chunks{};
+    each_index<2 * sizeof(T)>([&](int i) {
+      if constexpr (sizeof(T) == 4) chunks[i / 4].words[i % 4] = detail::word_of(x[i]);
+      if constexpr (sizeof(T) == 2) chunks[0].words[i] = Machine::template narrow_pair<T>(x[2 * i], x[2 * i + 1]);
+    });
+    return chunks;
   }
 };
 
@@ -142,6 +157,17 @@ struct CodedLines {
     return scales.tensor_scale != nullptr ? Machine::load(scales.tensor_scale) : 1;
   }
 
+  /// Takes codes' own values to the tensor's, which are yet to be rounded to `dtype`.
+  template <class Machine>
+  TEGULA_ANYWHERE void scale(Values& x, std::uint32_t byte, DType dtype) const {
+    const float of_block = detail::value_of_scale(scales.format, byte);
+    each_index<piece_length>([&](int i) { x[i] *= of_block; });
+    if (scales.tensor_scale == nullptr) return;
+    const float factor = tensor_scale<Machine>();
+    each_index<piece_length>(
+        [&](int i) { x[i] = dtype == DType::float32 ? x[i] * factor : detail::product_to_odd(x[i], factor); });
+  }
+
   /// The piece that begins at `first`, in the line at `offset`, as it lies in memory. It must begin inside.
   template <class Machine>
   [[nodiscard]] TEGULA_ANYWHERE Codes load(std::int64_t offset, std::int64_t first) const {
@@ -162,29 +188,20 @@ struct CodedLines {
             detail::pick_bytes<0x7362>(stored.low, stored.low >> 4U)};
   }
 
-  /// Of an aligned piece that lies inside.
-  template <class Machine>
-  TEGULA_ANYWHERE void store_whole(std::int64_t offset, std::int64_t first, Codes codes) const {
-    std::uint8_t* const to = data + (offset + (is_packed() ? first >> 1 : first));
-    if (is_packed()) return Machine::store(reinterpret_cast<std::uint32_t*>(to), packed(codes).low);
-    Machine::store(reinterpret_cast<Codes*>(to), codes);
-  }
-
   /// The codes past the line's end must be zero.
   template <class Machine>
   TEGULA_ANYWHERE void store(std::int64_t offset, std::int64_t first, Codes codes) const {
-    if (is_aligned && first + piece_length <= length) return store_whole<Machine>(offset, first, codes);
     std::uint8_t* const to = data + (offset + (is_packed() ? first >> 1 : first) * step);
-    if (is_packed()) codes = packed(codes);
+    if (is_aligned && first + piece_length <= length) {
+      if (is_packed()) return Machine::store(reinterpret_cast<std::uint32_t*>(to), codes.packed());
+      return Machine::store(reinterpret_cast<Codes*>(to), codes);
+    }
+    if (is_packed()) codes = {codes.packed()};
     Machine::rolled(bytes_at(first),
                     [&](int i) { Machine::store(to + i * step, static_cast<std::uint8_t>(codes[i])); });
   }
 
  private:
-  static TEGULA_ANYWHERE Codes packed(Codes codes) {
-    return {detail::pick_bytes<0x6420>(codes.low | codes.low >> 4U, codes.high | codes.high >> 4U)};
-  }
-
   [[nodiscard]] constexpr int bytes_at(std::int64_t first) const {
     return is_packed() ? ceil_div(inside(first, length), 2) : inside(first, length);
   }
@@ -195,18 +212,20 @@ template <class Machine, class Scaler, class Fp8 = void>
 struct Coder : Scaler {
   detail::CodeForm form;
 
+  /// The codes of two values in the low half of a word, where the block's are `kept`.
+  [[nodiscard]] TEGULA_ANYWHERE std::uint32_t pair(const detail::BlockScale& scale, float low, float high) const {
+    if constexpr (std::is_void_v<Fp8>) {
+      return form.encode(this->scaled(scale, low)) | form.encode(this->scaled(scale, high)) << 8U;
+    } else {
+      return Machine::template narrow_to_fp8<Fp8>(this->scaled(scale, low), this->scaled(scale, high));
+    }
+  }
+
   /// The codes of four values, from `First` on.
   template <int First>
   [[nodiscard]] TEGULA_ANYWHERE std::uint32_t word(const detail::BlockScale& scale, const Values& x) const {
-    const auto scaled = [&](int i) { return this->scaled(scale, x[First + i]); };
-    std::uint32_t codes = 0;
-    if constexpr (std::is_void_v<Fp8>) {
-      each_index<4>([&](int i) { codes |= form.encode(scaled(i)) << (8 * i); });
-    } else {
-      codes = detail::pick_bytes<0x5410>(Machine::template narrow_to_fp8<Fp8>(scaled(0), scaled(1)),
-                                         Machine::template narrow_to_fp8<Fp8>(scaled(2), scaled(3)));
-    }
-    return codes & scale.kept;
+    const std::uint32_t low = pair(scale, x[First], x[First + 1]);
+    return detail::pick_bytes<0x5410>(low, pair(scale, x[First + 2], x[First + 3])) & scale.kept;
   }
 
   [[nodiscard]] TEGULA_ANYWHERE Codes piece(const detail::BlockScale& scale, const Values& x) const {

@@ -19,12 +19,12 @@ std::vector<Launch> launches_of(const ConversionProblem& problem, const Converte
     return {converter.relay(problem.scales, problem.imported, length, problem.batch)};
   const bool quantizes = problem.kind == Kind::quantize;
   if (problem.scales.groups == 0)
-    return {quantizes ? converter.quantize(problem, in_runs) : converter.dequantize(problem)};
+    return {quantizes ? converter.quantize(problem, in_runs) : converter.dequantize(problem, in_runs)};
 
   ConversionProblem plain = problem;
   plain.scales = laid_anew(problem.scales, problem.codes.rows, length, ScaleLayout::rows);
   plain.scales.data = room.take(plain.scales.map.lines * plain.scales.map.blocks);
-  if (!quantizes) return {converter.relay(problem.scales, plain.scales, length), converter.dequantize(plain)};
+  if (!quantizes) return {converter.relay(problem.scales, plain.scales, length), converter.dequantize(plain, in_runs)};
   const Launch relay = converter.relay(plain.scales, problem.scales, length);
   if (plain.is_empty()) return {relay};
   return {converter.quantize(plain, in_runs), relay};
@@ -37,9 +37,7 @@ plan::Candidate<ConversionProblem> row_of(const Route& route, bool in_runs) {
     return flaw != nullptr ? Refusal(flaw) : std::nullopt;
   };
   const auto estimate = [=](const ConversionProblem& problem, const DeviceInfo& device) {
-    const double passes = problem.kind == Kind::import_scales          ? 0.03
-                          : problem.kind == Kind::quantize && !in_runs ? 2
-                                                                       : 1;
+    const double passes = problem.kind == Kind::import_scales ? 0.03 : in_runs ? 1 : 2;
     return Converter(route, device).seconds_for(passes * problem.operand_bytes());
   };
   const auto plan = [=](const ConversionProblem& problem, runtime::Backend& backend) {
@@ -53,7 +51,8 @@ plan::Candidate<ConversionProblem> row_of(const Route& route, bool in_runs) {
                       }};
   };
   const auto mismatch = [=](const ConversionProblem& problem) {
-    return in_runs && problem.kind != Kind::quantize ? Refusal("it only quantises") : std::nullopt;
+    const bool converts = problem.kind == Kind::quantize || problem.kind == Kind::dequantize;
+    return in_runs && !converts ? Refusal("it only quantises and dequantises") : std::nullopt;
   };
   return {route.name(in_runs ? "runs" : "blocks"), route.target, refusal, estimate, plan, false, mismatch};
 }

@@ -1,24 +1,28 @@
-// Quantising in one pass, where the lines are contiguous and aligned.
+// Quantising and dequantising in one pass, where the lines are contiguous and aligned.
 
 #include <array>
 
 #include "kernels/quantized/conversion/device_machine.hpp"
 #include "kernels/quantized/conversion/stages.hpp"
 #include "kernels/quantized/conversion/value_stages.hpp"
+#include "kernels/quantized/conversion/widener.hpp"
 
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
-/// A block of threads takes one patch, and neighbouring lanes share a block of the format. The patches cover the
-/// scales' padding too. There the values are zeros, and so their scale is.
-struct QuantizeRuns {
+/// A block of threads takes one patch.
+struct Runs {
   using Arguments = quantized::Conversion;
   using Patches = quantized::Patches;
   struct Shared {};
   static constexpr int threads = Patch::threads;
   static constexpr int blocks = 4;
   static constexpr bool starts_early = true;
+};
 
+/// Neighbouring lanes share a block of the format. The patches cover the scales' padding too. There the values are
+/// zeros, and so their scale is.
+struct QuantizeRuns : Runs {
   static TEGULA_DEVICE void run(const Arguments& in, Shared /*shared*/) {
     const quantized::CodedLines& coded = in.coded;
     const Patches::Spot spot = in.patches.spot(block_index().x, isa::thread_index());
@@ -73,14 +77,68 @@ struct QuantizeRuns {
   }
 };
 
+struct DequantizeRuns : Runs {
+  static TEGULA_DEVICE void run(const Arguments& in, Shared /*shared*/) {
+    const Patches::Spot spot = in.patches.spot(block_index().x, isa::thread_index());
+    wait_for_earlier_launches();
+    if (spot.line >= in.coded.lines) return;
+    if (in.coded.is_packed()) return widen<true>(in, spot);
+    widen<false>(in, spot);
+  }
+
+  template <bool IsPacked>
+  static TEGULA_DEVICE void widen(const Arguments& in, const Patches::Spot& spot) {
+    using Codes = Widener<IsPacked>;
+    using Stored = typename Codes::Stored;
+    const quantized::CodedLines& coded = in.coded;
+    const Codes widener(coded.scales.format, coded.form);
+    const auto left = static_cast<int>(exact::lesser(coded.length - spot.first, std::int64_t{Patches::length}));
+    const auto each_piece = [&](const auto& visit) {
+      TEGULA_UNROLL
+      for (int piece = 0; piece < Patches::pieces; ++piece) {
+        if (piece * Patches::gap < left) visit(piece);
+      }
+    };
+
+    const auto* const line =
+        reinterpret_cast<const Stored*>(coded.data + (spot.entry.b + spot.line * coded.line_stride));
+    const std::uint8_t* const line_scales = coded.scales.data + (spot.entry.out + coded.scales.offset_of(spot.line) +
+                                                                 coded.scales.map.of_block(coded.block_of(spot.first)));
+    std::array<Stored, Patches::pieces> stored{};
+    std::array<std::uint32_t, Patches::pieces> scales{};
+    each_piece([&](int piece) {
+      stored[piece] = DeviceMachine::load(line + (spot.first + piece * Patches::gap) / quantized::piece_length);
+      scales[piece] =
+          DeviceMachine::load(line_scales + coded.scales.map.of_block(coded.block_of(piece * Patches::gap)));
+    });
+
+    in.values.visit_type([&]<class T>(T* values) {
+      // Knowing this for a T's address, nvcc would store the first piece word by word.
+      T* const to = isa::opaque(values + (spot.entry.a + spot.line * in.values.line_stride + spot.first));
+      each_piece([&](int piece) {
+        const typename Codes::Pairs pairs = widener.unscaled(stored[piece]);
+        quantized::Values x{};
+        TEGULA_UNROLL
+        for (int i = 0; i < quantized::piece_length; ++i) {
+          const int half = Codes::half_of(i);
+          x[i] = detail::float_of(half % 2 == 0 ? pairs[half / 2] << 16U : pairs[half / 2] & 0xffff0000U);
+        }
+        coded.scale<DeviceMachine>(x, scales[piece], dtype_of<T>);
+        quantized::ValueLines::store_whole<DeviceMachine>(to + piece * Patches::gap, x);
+      });
+    });
+  }
+};
+
 TEGULA_KERNEL(quantize_runs, QuantizeRuns);
+TEGULA_KERNEL(dequantize_runs, DequantizeRuns);
 
 }  // namespace TEGULA_TARGET
 
 #if !TEGULA_ON_GPU
 template <>
-const Kernel& runs_kernel<isa::Facts::id>() {
-  return quantize_runs;
+quantized::RunKernels run_kernels<isa::Facts::id>() {
+  return {&quantize_runs, &dequantize_runs};
 }
 #endif
 

@@ -6,6 +6,12 @@
 
 namespace tegula::quantized {
 
+/// For lines that are contiguous and aligned. The CPU has none.
+struct RunKernels {
+  const Kernel* quantize = nullptr;
+  const Kernel* dequantize = nullptr;
+};
+
 struct Stages {
   const Kernel* quantize;
   const Kernel* dequantize;
@@ -14,7 +20,7 @@ struct Stages {
   const Kernel* gather;
   const Kernel* relay;
   const Kernel* finish_groups = nullptr;
-  const Kernel* quantize_runs = nullptr;
+  RunKernels runs{};
 };
 
 }  // namespace tegula::quantized
@@ -22,8 +28,8 @@ struct Stages {
 namespace tegula::kernels {
 
 TEGULA_DECLARE_FOR_TARGETS(quantized::Stages, quantized_stages);
-TEGULA_DECLARE_FOR_TARGETS(const Kernel&, runs_kernel);
+TEGULA_DECLARE_FOR_TARGETS(quantized::RunKernels, run_kernels);
 template <>
-const Kernel& runs_kernel<Target::sm90>();
+quantized::RunKernels run_kernels<Target::sm90>();
 
 }  // namespace tegula::kernels

@@ -132,24 +132,15 @@ struct Dequantize {
     });
     each_piece([&](int piece, std::int64_t first) {
       const Codes codes = coded.unpacked(stored[piece]);
-      const float scale = detail::value_of_scale(coded.scales.format, scales[piece]);
       Values x{};
-      each_index<piece_length>([&](int i) { x[i] = coded.form.decode(codes[i]) * scale; });
-      if (coded.scales.tensor_scale != nullptr) apply_tensor_scale(x);
+      each_index<piece_length>([&](int i) { x[i] = coded.form.decode(codes[i]); });
+      coded.scale<Machine>(x, scales[piece], in.values.dtype);
       in.values.store<Machine>(spot.entry.a + spot.line * in.values.line_stride + first * in.values.step,
                                inside(first, coded.length), x);
     });
   }
 
   const Conversion& in;
-
- private:
-  TEGULA_ANYWHERE void apply_tensor_scale(Values& x) const {
-    const float factor = in.coded.tensor_scale<Machine>();
-    const bool is_last_rounding = in.values.dtype == DType::float32;
-    each_index<piece_length>(
-        [&](int i) { x[i] = is_last_rounding ? x[i] * factor : detail::product_to_odd(x[i], factor); });
-  }
 };
 
 /// `from` is the batch's `a`, and `to` its `out`.

@@ -22,8 +22,10 @@ struct BlockOutput {
   LinearOutput<fp8_e4m3> linear;
   quantized::CodedLines coded;
   bool is_quantized = false;
-  /// The codes are MX's and aligned, there is no factor, and any bias is a row of 16 bits that begins on a word.
+  /// The codes are MX's, aligned and in whole blocks, there is no factor, and any bias is a row of 16 bits that begins
+  /// on a word.
   bool is_simple = false;
+  std::array<std::int64_t, 8> to_block{};  ///< from a line's first scale to each of the first few
 
   template <AnyRegisterTile Sum>
   TEGULA_DEVICE void write(const Sum& sum, const OutputPlace& place) const {
@@ -51,10 +53,11 @@ struct BlockOutput {
   /// loop may leave out whatever lies wholly past an edge, so no other tile could be trusted with it.
   TEGULA_DEVICE void zero_padding(const OutputPlace& at, Position size) const {
     const auto [first_row, first_col] = at.corner;
-    const bool has_last_row = first_row + size.row >= coded.lines;
+    const std::int64_t own_end = exact::lesser(first_row + size.row, at.row_end);
+    const bool has_last_row = own_end >= coded.lines;
     const bool has_last_col = first_col + size.col >= coded.length;
     if (coded.scales.map.layout == ScaleLayout::rows || !(has_last_row || has_last_col)) return;
-    const std::int64_t row_end = has_last_row ? coded.padded_lines() : first_row + size.row;
+    const std::int64_t row_end = has_last_row ? coded.padded_lines() : own_end;
     const std::int64_t block_end = has_last_col ? coded.scales.map.blocks : coded.block_of(first_col + size.col);
     TEGULA_ROLLED
     for (std::int64_t row = first_row + Warp::thread(); row < row_end; row += Warp::threads) {
@@ -78,7 +81,7 @@ struct BlockOutput {
     std::array<RowSharing::Share, RowSharing::rows> shares{};
     quantized::with_coder<DeviceMachine>(coded, [&](const auto& coder) {
       TEGULA_UNROLL
-      for (int i = 0; i < RowSharing::rows; ++i) shares[i] = RowSharing::encoded(coder, x, 0, i);
+      for (int i = 0; i < RowSharing::rows; ++i) shares[i] = RowSharing::encoded(coder, RowSharing::values(x, 0, i));
     });
 
     const std::int64_t column = first + RowSharing::own_column();
@@ -113,7 +116,9 @@ inline BlockOutput block_output(const plan::MatmulProblem& problem) {
       size_of(bias.dtype) == 2 && bias.row_stride == 0 &&
       quantized::is_aligned(quantized::unconst(bias), Shifts::of(problem.batch, &BatchOffsets::bias), 4);
   output.is_simple = output.coded.is_aligned && problem.out_blocks->format != Format::nvfp4 && problem.alpha == 1 &&
-                     !output.linear.is_scaled() && (bias.rows == 0 || is_a_row);
+                     problem.n() % RowSharing::span == 0 && !output.linear.is_scaled() && (bias.rows == 0 || is_a_row);
+  for (int block = 0; block < std::ssize(output.to_block); ++block)
+    output.to_block.at(block) = output.coded.scales.map.of_block(block);
   return output;
 }
 #endif

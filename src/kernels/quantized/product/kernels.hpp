@@ -4,6 +4,7 @@
 #include "kernels/for_targets.hpp"
 #include "kernels/gemm/persistent/rows.hpp"
 #include "kernels/gemm/pyramid/rows.hpp"
+#include "tegula/core/integers.hpp"
 
 namespace tegula::kernels {
 
@@ -15,10 +16,11 @@ struct CodeKernel {
   Launch (*launch)(const plan::MatmulProblem& problem, Device device, int resident_blocks);
 };
 
-/// For a of 16 bits and b of codes.
-TEGULA_DECLARE_FOR_TARGETS(CodeKernel, widening_kernel, Format format);
-template <>
-CodeKernel widening_kernel<Target::sm90>(Format format);
+/// A matrix of codes with k along its columns, as one of bytes.
+inline plan::Matrix<const void> as_bytes(plan::Matrix<const void> codes, Format format) {
+  codes.cols = ceil_div(codes.cols, detail::codes_in_byte(format));
+  return codes;
+}
 
 // These have the plain main loops' names, and `BlockOutput` for their epilogue.
 TEGULA_DECLARE_FOR_PERSISTENT_TARGETS(PersistentTile, quantizing_persistent);

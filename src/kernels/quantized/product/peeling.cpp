@@ -73,7 +73,11 @@ void Peeling::widen_a() {
   for (std::int64_t first = 0; first < inner.a.cols; first += k) {
     plan::Matrix<void> values = unconst(inner.a).shifted(first);
     values.cols = k;
-    before.push_back(converter_.dequantize({.values = values, .codes = codes, .scales = scales, .batch = entries}));
+    before.push_back(converter_.dequantize({.kind = plan::ConversionProblem::Kind::dequantize,
+                                            .values = values,
+                                            .codes = codes,
+                                            .scales = scales,
+                                            .batch = entries}));
     seconds += converter_.seconds_for(3 * elements_of(values, entries));
   }
   if (!splits) return;

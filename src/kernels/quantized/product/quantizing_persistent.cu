@@ -15,7 +15,8 @@ inline namespace TEGULA_TARGET {
 constexpr GemmConfig quantizing_tile{.rows = 128, .cols = 256, .stages = 4, .cluster_rows = 2};
 
 template <class T, GemmConfig config>
-using QuantizingGemm = PersistentLoop<T, config, BlockEpilogue<GemmSum<T, config>>>;
+using QuantizingGemm =
+    PersistentLoop<T, config, BlockEpilogue<GemmSum<T, config>, config.consumers * WarpGroup::warps>>;
 
 #define TEGULA_INSTANCES(X)                                                        \
   TEGULA_WITH_A_ALONG_K(X, quantizing_bf16, QuantizingGemm, bf16, quantizing_tile) \

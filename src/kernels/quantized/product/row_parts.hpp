@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/gemm/preparation/preparation.hpp"
 #include "kernels/quantized/conversion/launches.hpp"
 #include "kernels/quantized/product/kernels.hpp"
 #include "kernels/quantized/product/peeling.hpp"
@@ -10,6 +11,14 @@
 namespace tegula::quantized {
 
 using Test = bool (*)(const plan::MatmulProblem&);
+
+/// As `visit_target`, for code that Hopper has no build of its own of.
+template <class Visitor>
+auto visit_route(const Route& route, const Visitor& visit) {
+  if (route.target == Target::gfx942) return visit.template operator()<Target::gfx942>();
+  if (route.target == Target::gfx950) return visit.template operator()<Target::gfx950>();
+  return visit.template operator()<Target::sm80>();
+}
 
 /// `purpose` ends the sentence "it is for".
 inline kernels::Row only_for(kernels::Row row, const char* purpose, Test is_for_it, bool takes_grouped_scales = false) {
@@ -61,6 +70,13 @@ inline kernels::Refusal refusal_of(const kernels::CodeKernel& kernel, const plan
   // AMD counts a launch's threads in 32 bits.
   if (down * ceil_div(problem.n(), kernel.cols) * kernel.kernel->threads < std::int64_t{1} << 32) return std::nullopt;
   return "it would take 2^32 threads or more";
+}
+
+/// Of an operand that has k along its columns, and is a matrix of bytes.
+inline kernels::Refusal for_the_copy_engine(const plan::Matrix<const void>& bytes, Shifts entries) {
+  const char* flaw = kernels::flaw_for_copy_engine(bytes, entries);
+  if (flaw == nullptr) return std::nullopt;
+  return detail::concat("the copy engine cannot move an operand's codes: ", flaw);
 }
 
 inline plan::Plan plan_of(const kernels::CodeKernel& kernel, const plan::MatmulProblem& problem,

@@ -23,17 +23,28 @@ struct RowSharing {
     std::uint32_t scale = 0;  ///< in NVFP4, of the block that its part numbers
   };
 
-  /// Of a tile that is one fragment high. A block of NVFP4 is one fragment wide, and any other two.
-  template <class Coder, AnyRegisterTile Tile>
-  static TEGULA_DEVICE Share encoded(const Coder& coder, const Tile& tile, int which_span, int which_row) {
+  /// This lane's share of one row of a span, in a tile that is one fragment high.
+  template <AnyRegisterTile Tile>
+  static TEGULA_DEVICE quantized::Values values(const Tile& tile, int which_span, int which_row) {
     quantized::Values x{};
     TEGULA_UNROLL
     for (int i = 0; i < quantized::piece_length; ++i) {
       const int run = i % 4 / Fragment::run * rows + which_row;
       x[i] = tile.word((2 * which_span + i / 4) * Fragment::elements + run * Fragment::run + i % Fragment::run);
     }
+    return x;
+  }
+
+  /// The largest magnitude in all four shares.
+  static TEGULA_DEVICE float largest(const quantized::Values& x) {
+    return largest_of<0, 8, next_lane, 2 * next_lane>(x);
+  }
+
+  /// A block of NVFP4 is one fragment wide, and any other two.
+  template <class Coder>
+  static TEGULA_DEVICE Share encoded(const Coder& coder, const quantized::Values& x) {
     if constexpr (Coder::length == span) {
-      const auto scale = coder.choose(largest_of<0, 8, next_lane, 2 * next_lane>(x));
+      const auto scale = coder.choose(largest(x));
       return {coder.piece(scale, x), scale.byte};
     } else {
       const auto left = coder.choose(largest_of<0, 4, next_lane, 2 * next_lane>(x));

@@ -14,10 +14,4 @@ std::optional<CodeKernel> scaled_pyramid(Format a, Format b);
 
 constexpr bool is_mxfp8(Format format) { return format == Format::mxfp8 || format == Format::mxfp8_e5m2; }
 
-/// A matrix of codes with k along its columns, as one of bytes.
-inline plan::Matrix<const void> as_bytes(plan::Matrix<const void> codes, Format format) {
-  codes.cols /= detail::codes_in_byte(format);
-  return codes;
-}
-
 }  // namespace tegula::kernels

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "kernels/gemm/finishing/finishing.hpp"
-#include "kernels/gemm/preparation/preparation.hpp"
 #include "kernels/quantized/product/peeling.hpp"
 #include "kernels/quantized/product/row_parts.hpp"
 #include "kernels/quantized/rows.hpp"
@@ -27,12 +26,6 @@ Refusal for_direct_loads(const plan::Matrix<const void>& bytes, Shifts entries) 
   if (is_aligned(unconst(bytes), entries, 16) && bytes.cols % 16 == 0 && has_room) return std::nullopt;
   return "each line of codes must be contiguous, begin on 16 bytes, be a multiple of them long, and be under 16 MB "
          "from the next";
-}
-
-Refusal for_the_copy_engine(const plan::Matrix<const void>& bytes, Shifts entries) {
-  const char* flaw = kernels::flaw_for_copy_engine(bytes, entries);
-  if (flaw == nullptr) return std::nullopt;
-  return detail::concat("the copy engine cannot move an operand's codes: ", flaw);
 }
 
 /// The pyramid takes any strides, but gathers unaligned lines so slowly that widening them first is better.

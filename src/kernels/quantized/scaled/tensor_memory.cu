@@ -60,9 +60,11 @@ struct TiledScales {
   };
 };
 
+/// The stages leave little room for it.
+using NarrowEpilogue = BlockEpilogue<GemmSum<fp8_e4m3, scaled_tile>, scaled_tile.consumers * WarpGroup::warps, 64>;
+
 template <Format format>
-using ScaledTensorGemm =
-    TensorGemm<fp8_e4m3, scaled_tile, BlockEpilogue<GemmSum<fp8_e4m3, scaled_tile>>, fp8_e4m3, TiledScales<format>>;
+using ScaledTensorGemm = TensorGemm<fp8_e4m3, scaled_tile, NarrowEpilogue, fp8_e4m3, TiledScales<format>>;
 
 TEGULA_KERNEL(scaled_128x256_mxfp8, ScaledTensorGemm<Format::mxfp8>);
 TEGULA_KERNEL(scaled_128x256_mxfp4, ScaledTensorGemm<Format::mxfp4>);

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/quantized/conversion/widener.hpp"
 #include "kernels/quantized/product/block_output.hpp"
-#include "kernels/quantized/product/widener.hpp"
+#include "kernels/quantized/widening/halves.hpp"
 #include "tegula/gemm/tile_grid.hpp"
 #include "tegula/isa/lanes.hpp"
 
 #if !TEGULA_ON_GPU
-#include "kernels/quantized/product/kernels.hpp"
+#include "kernels/quantized/widening/kernels.hpp"
 #endif
 
 namespace tegula::kernels {
@@ -71,7 +72,6 @@ struct WideningGemm {
 
   static constexpr int threads = Block::threads;
   static constexpr int blocks = isa::is_cdna ? 1 : 2;
-  static constexpr bool starts_early = true;
 
   static TEGULA_DEVICE void run(const Arguments& in, Shared stages) {
     const tile_detail::GridTile tile = in.tiles.of_this_block(in.batch);
@@ -79,7 +79,7 @@ struct WideningGemm {
     // Unlike `Warp::index`, this can be worked out again, and needs no register meanwhile.
     const unsigned index = Block::thread() / Warp::threads;
     const Position warp{static_cast<int>(index / warps_across), static_cast<int>(index % warps_across)};
-    const Sum sum = multiply(in, tile, warp, stages);
+    const Sum sum = in.is_half ? multiply<fp16>(in, tile, warp, stages) : multiply<bf16>(in, tile, warp, stages);
 
     // The stages are spent, and take the sums of the ways.
     const SharedArray<SharedTile<float, rows, config.cols>, config.ways> sums(stages[0].a.tile.address());
@@ -105,11 +105,11 @@ struct WideningGemm {
   /// Of b, that a lane has a part of.
   static constexpr int lines = Sum::bands * RowSharing::rows;
   static constexpr int pieces = lane_depth / quantized::piece_length;
-  using Chunk = tile_detail::Chunk;
+  using Pairs = typename Codes::Pairs;
 
   /// For each line, of each half of the lane's k. Only NVFP4's differ.
   using Scales = std::array<std::array<std::uint32_t, config.is_packed ? 2 : 1>, lines>;
-  using Stored = std::array<std::array<Chunk, 2 / codes_in_byte>, lines>;
+  using Stored = std::array<std::array<Pairs, 2 / codes_in_byte>, lines>;
 
   static TEGULA_DEVICE int line_of(Position warp, int line) {
     return warp.col * Sum::rows + line / RowSharing::rows * 16 + RowSharing::row(line % RowSharing::rows);
@@ -183,6 +183,7 @@ struct WideningGemm {
     int left_ = 0;
   };
 
+  template <class T>
   static TEGULA_DEVICE Sum multiply(const Arguments& in, const tile_detail::GridTile& tile, Position warp,
                                     Shared stages) {
     const Share share = Share::of(in, tile);
@@ -192,7 +193,6 @@ struct WideningGemm {
     typename AWalk::Sprint a(walks.a);
     typename BWalk::Sprint b(walks.b);
     ScaleWalk scale_walk(in, share, warp);
-    wait_for_earlier_launches();
 
     Sum sum{};
     Scales next{};
@@ -219,42 +219,34 @@ struct WideningGemm {
       }
       load_commit();
       now = now == ahead ? 0 : now + 1;
-      if (step >= 0) take_step(sum, in, stages[now], warp, scales);
+      if (step >= 0) take_step<T>(sum, in, stages[now], warp, scales);
     }
     return sum;
   }
 
+  template <class T>
   static TEGULA_DEVICE void take_step(Sum& sum, const Arguments& in, const Stage& stage, Position warp,
                                       const Scales& scales, Site site = {}) {
     Stored stored{};
-    std::uint32_t specials = 0;
-    std::uint32_t largest_scale = 0;
+    std::uint32_t doubts = 0;
     TEGULA_UNROLL
     for (int line = 0; line < lines; ++line) {
       TEGULA_UNROLL
       for (int i = 0; i < 2 / codes_in_byte; ++i) {
         const Position at{line_of(warp, 0), first_of(warp) / codes_in_byte + 16 * i};
-        stored[line][i] = isa::load_shared<Chunk>(
+        stored[line][i] = isa::load_shared<Pairs>(
             stage.b.tile.address_of(at, {line / RowSharing::rows * 16 + line % RowSharing::rows * 8, 0}), site);
-        TEGULA_UNROLL
-        for (const std::uint32_t word : stored[line][i].values) specials |= in.widener.specials(word);
+        doubts |= in.widener.specials(stored[line][i]) | in.widener.large_scales(scales[line][0]);
       }
-      largest_scale = exact::greater(largest_scale, scales[line][0]);
     }
-    if ((specials & 0x80808080U) != 0) largest_scale = detail::nan_scale;
-    const bool is_plain = in.widener.is_plain(isa::most_in_warp(largest_scale, site));
-    const auto with_type = [&]<class T>(T /*type*/) {
-      if (is_plain) return add_products<T, true>(sum, in, stage, warp, stored, scales);
-      add_products<T, false>(sum, in, stage, warp, stored, scales);
-    };
-    if (in.is_half) return with_type(fp16{});
-    with_type(bf16{});
+    if (!in.has_halves() && isa::most_in_warp(doubts & 0x80808080U, site) == 0)
+      return add_products<T, true>(sum, in, stage, warp, stored, scales);
+    add_products<T, false>(sum, in, stage, warp, stored, scales);
   }
 
   template <class T, bool IsPlain>
   static TEGULA_DEVICE void add_products(Sum& sum, const Arguments& in, const Stage& stage, Position warp,
                                          const Stored& stored, const Scales& scales, Site site = {}) {
-    using Pairs = std::array<std::uint32_t, 4>;
     Scales factors{};
     TEGULA_UNROLL
     for (int line = 0; line < lines; ++line)
@@ -273,7 +265,7 @@ struct WideningGemm {
         TEGULA_UNROLL
         for (int i = 0; i < 2 / codes_in_byte; ++i) {
           const int word = piece * 2 / codes_in_byte + i;
-          codes[i] = stored[line][word / 4].values[word % 4];
+          codes[i] = stored[line][word / 4][word % 4];
         }
         b[line] = in.widener.template pairs<IsPlain>(codes, factors[line][piece * codes_in_byte / pieces]);
       }
@@ -281,26 +273,16 @@ struct WideningGemm {
       TEGULA_UNROLL
       for (int row = 0; row < RowSharing::rows; ++row) {
         const Position at{RowSharing::row(0), first_of(warp) + piece * quantized::piece_length};
-        a[row] = std::bit_cast<Pairs>(isa::load_shared<Chunk>(stage.a.tile.address_of(at, {8 * row, 0}), site));
+        a[row] = Codes::to_match(isa::load_shared<Pairs>(stage.a.tile.address_of(at, {8 * row, 0}), site));
       }
-      if constexpr (std::same_as<T, fp16>) add_piece(sum, split_off_high_parts(a), b);
+      if constexpr (std::same_as<T, fp16>) {
+        std::array<Pairs, RowSharing::rows> high{};
+        TEGULA_UNROLL
+        for (int row = 0; row < RowSharing::rows; ++row) high[row] = split_off_high_parts(a[row]);
+        add_piece(sum, high, b);
+      }
       add_piece(sum, a, b);
     }
-  }
-
-  /// No 16-bit type holds both float16 and the scaled codes, so a float16 is multiplied as two bfloat16s.
-  template <class Rows>
-  static TEGULA_DEVICE Rows split_off_high_parts(Rows& a) {
-    Rows high{};
-    TEGULA_UNROLL
-    for (int i = 0; i < 4 * RowSharing::rows; ++i) {
-      std::uint32_t& pair = a[i / 4][i % 4];
-      const detail::HalfParts even(isa::widen(fp16::from_bits(static_cast<std::uint16_t>(pair))));
-      const detail::HalfParts odd(isa::widen(fp16::from_bits(static_cast<std::uint16_t>(pair >> 16U))));
-      high[i / 4][i % 4] = detail::pick_bytes<0x7632>(detail::word_of(even.high), detail::word_of(odd.high));
-      pair = detail::pick_bytes<0x7632>(detail::word_of(even.low), detail::word_of(odd.low));
-    }
-    return high;
   }
 
   template <class A, class B>
@@ -333,13 +315,14 @@ template <WideningConfig config, const Kernel& kernel>
 CodeKernel widening() {
   using Gemm = WideningGemm<config>;
   const auto launch = [](const plan::MatmulProblem& problem, Device /*device*/, int resident_blocks) {
-    const typename Gemm::Arguments arguments{view_of<const bf16>(problem.a),
-                                             problem.a.dtype == DType::float16,
-                                             quantized::coded_lines(problem.b.transposed(), *problem.b_blocks),
-                                             typename Gemm::Codes(problem.b_blocks->format),
-                                             block_output(problem),
-                                             problem.batch,
-                                             {problem.m(), problem.n(), resident_blocks}};
+    const typename Gemm::Arguments arguments{
+        view_of<const bf16>(problem.a),
+        problem.a.dtype == DType::float16,
+        quantized::coded_lines(problem.b.transposed(), *problem.b_blocks),
+        typename Gemm::Codes(problem.b_blocks->format, detail::CodeForm::of(problem.b_blocks->format)),
+        block_output(problem),
+        problem.batch,
+        {problem.m(), problem.n(), resident_blocks}};
     // No more groups than rows have a tile, and those tiles come first.
     Batch used = problem.batch;
     if (used.group_ends != nullptr) used.axes[0].count = std::min(used.axes[0].count, problem.m());
