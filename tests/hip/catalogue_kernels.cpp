@@ -78,9 +78,9 @@ void add_quantized_kernels(std::set<const Kernel*>& found) {
   using namespace kernels;
   const quantized::Stages stages = quantized_stages<target>();
   found.insert({stages.quantize, stages.dequantize, stages.recast, stages.survey, stages.gather, stages.relay,
-                stages.finish_groups, run_kernels<target>().quantize, run_kernels<target>().dequantize,
-                widening_kernel<target>(Format::mxfp4).kernel, widening_kernel<target>(Format::mxfp8).kernel,
-                quantizing_pyramid<target>().instances.front().kernel,
+                stages.finish_groups, run_kernels<target>().quantize, run_kernels<target>().quantize_across,
+                run_kernels<target>().dequantize, widening_kernel<target>(Format::mxfp4).kernel,
+                widening_kernel<target>(Format::mxfp8).kernel, quantizing_pyramid<target>().instances.front().kernel,
                 scaled_on_cdna4(Format::mxfp4, Format::mxfp4).value().kernel});
 }
 

@@ -111,7 +111,7 @@ TEST(QuantizedSynchronisations, EachIsNeededWhereHopperWidens) {
   Dropping dropping;
   for (const auto& [product, kernel] : std::vector<std::pair<QuantizedCase, std::string>>{
            {{3, 20, 1440, {}, mxfp4}, "hopper_widening_8x128"},
-           {{170, 1, 16, {}, mxfp8}, "hopper_widening_8x128"},
+           {{170, 2, 16, {}, mxfp8}, "hopper_widening_8x128"},
            {{20, 20, 32, {}, mxfp8, {}, ScaleLayout::rows, DType::bfloat16, false, 0, {2, 20}},
             "hopper_widening_32"}}) {
     const auto run = [one = product, only = kernel] {
@@ -121,8 +121,8 @@ TEST(QuantizedSynchronisations, EachIsNeededWhereHopperWidens) {
     run();
     dropping.add(whole, {run});
   }
-  // A walk's two, where no line is shared by lanes; and the mailbox's, which follows a barrier of all the consumers.
-  dropping.expect_each_is_needed({{"warp barrier", 3}});
+  // A walk's two, where no line is shared by lanes.
+  dropping.expect_each_is_needed({{"warp barrier", 2}});
 }
 
 /// Groups, a bias, and enough tiles and steps to go round the ring, the mailbox and the sums.
@@ -174,7 +174,7 @@ TEST(WideningKernel, HasNoBankConflictInAStageOfHoppers) {
     EXPECT_EQ(conformance::fault_of({16, 128, 512, {}, format}, Device::sim(Target::sm90), "hopper"), std::nullopt);
     int lines = 0;
     for (const auto& [where, banks] : simulation.report.banks) {
-      if (!where.file.ends_with("hopper_stage.hpp")) continue;
+      if (!where.file.ends_with("hopper_stage.hpp") && !where.file.ends_with("hopper_feeder.hpp")) continue;
       EXPECT_EQ(banks.conflicts, 0) << name_of(format) << " at line " << where.line;
       ++lines;
     }

@@ -40,6 +40,30 @@ def test_any_shape_axis_type_rule_and_layout(format, device, rng):
         assert_dequantizes(q, TYPES[rng.integers(3)], device)
 
 
+@pytest.mark.parametrize("device", DEVICES[1:])
+@pytest.mark.parametrize("format", FORMATS)
+def test_one_pass_across_the_lines(format, device, rng):
+    for turn, shape in enumerate([(40, 19), (2, 552, 35), (8, 130)], FORMATS.index(format)):
+        x = spread(rng, shape, TYPES[turn % 3])
+        options = {"axis": -2, "scale_layout": LAYOUTS[turn // 2 % 3], "device": device}
+        assert tegula.explain(quantize, x, format, **options).kernel.startswith("runs")
+        q = quantize(x, format, **options)
+        assert_is_quantized(q, x)
+        assert_dequantizes(q, TYPES[turn % 3], device)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_code_by_every_scale(format, dtype, device):
+    """A byte's bits above the sign count for nothing."""
+    codes = np.tile(np.arange(256, dtype=np.uint8), (256, 1))
+    scales = np.repeat(np.arange(256, dtype=np.uint8)[:, None], {"nvfp4": 32, "mxfp4": 16}.get(format, 8), 1)
+    clean = Quantized(codes & 63 if "fp6" in format else codes, scales, format)
+    got = dequantize(Quantized(codes, scales, format), dtype, device=device)
+    np.testing.assert_array_equal(got.astype(float), rounded_once(values_of(clean), dtype).astype(float))
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("format", FORMATS)
 def test_the_ends_of_float32_ties_and_what_is_not_finite(format, device, rng):
@@ -171,9 +195,10 @@ def test_codes_from_elsewhere_are_not_copied(rng):
 def test_explain_names_the_kernel():
     x = np.ones((64, 64), np.float32)
     assert tegula.explain(quantize, x, "nvfp4", device="sim:sm90").kernel == "runs"
-    plan = tegula.explain("quantize", x, "mxfp8", axis=0, device="sim:sm90")
+    assert tegula.explain(dequantize, quantize(x, "mxfp4"), device="sim:sm90").kernel == "runs"
+    plan = tegula.explain("quantize", x[:60], "mxfp8", axis=0, device="sim:sm90")
     assert plan.kernel == "blocks"
-    assert "contiguous along the axis" in plan.reasons["runs"]
+    assert "a multiple of 8 long" in plan.reasons["runs"]
     assert tegula.explain(dequantize, quantize(x, "mxfp6")).kernel == "cpu_blocks"
 
 

@@ -32,7 +32,7 @@ Conversion conversion_of(const ConversionProblem& problem) {
 Conversion with_padding(Conversion conversion) {
   const plan::BlockScales& scales = conversion.coded.scales;
   conversion.patches = {conversion.coded.padded_lines(), scales.map.blocks * detail::block_length(scales.format),
-                        conversion.patches.entries, true};
+                        conversion.patches.entries, conversion.values.is_aligned};
   return conversion;
 }
 
@@ -74,8 +74,10 @@ plan::BlockScales laid_anew(const plan::BlockScales& scales, std::int64_t lines,
 
 const char* flaw_for_runs(const ConversionProblem& problem) {
   const Conversion conversion = with_padding(conversion_of(problem));
-  if (!conversion.values.is_aligned || problem.values.cols % piece_length != 0)
-    return "the values must be contiguous along the axis, in lines that begin on 16 bytes and are a multiple of 8 long";
+  const bool is_across = problem.kind == ConversionProblem::Kind::quantize && problem.values.row_stride == 1;
+  if (problem.values.cols % piece_length != 0) return "the axis must be a multiple of 8 long";
+  if (!conversion.values.is_aligned && !is_across)
+    return "the values must be contiguous along the axis in lines that begin on 16 bytes, or to be quantised across it";
   if (problem.kind == ConversionProblem::Kind::dequantize && !conversion.coded.is_aligned)
     return "the codes must be contiguous along the axis, in lines that begin on a multiple of 8 of them";
   // AMD counts a launch's threads in 32 bits.
@@ -91,7 +93,8 @@ Launch Converter::quantize(const ConversionProblem& problem, bool may_use_runs) 
   const Conversion conversion = conversion_of(problem);
   if (!may_use_runs || stages_.runs.quantize == nullptr || flaw_for_runs(problem) != nullptr)
     return each(stages_.quantize, conversion.scales_to_write(), conversion);
-  return in_runs(*stages_.runs.quantize, with_padding(conversion));
+  return in_runs(conversion.values.is_aligned ? *stages_.runs.quantize : *stages_.runs.quantize_across,
+                 with_padding(conversion));
 }
 
 Launch Converter::dequantize(const ConversionProblem& problem, bool may_use_runs) const {

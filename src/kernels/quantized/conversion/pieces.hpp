@@ -75,23 +75,28 @@ struct ValueLines {
     return x;
   }
 
-  /// The first `count`, and then zeros.
+  /// The first `count`, a `step` apart, and then zeros.
+  template <class Machine, class T>
+  [[nodiscard]] TEGULA_ANYWHERE Values load_apart(const T* from, int count) const {
+    std::array<T, piece_length> raw{};
+    each_index<piece_length>([&](int i) {
+      if (i < count) raw[i] = Machine::load(from + i * step);
+    });
+    Values x{};
+    each_index<piece_length>([&](int i) {
+      if constexpr (sizeof(T) == 4) x[i] = raw[i];
+      if constexpr (sizeof(T) == 2) x[i] = Machine::widen(raw[i]);
+    });
+    return x;
+  }
+
   template <class Machine>
   [[nodiscard]] TEGULA_ANYWHERE Values load(std::int64_t offset, int count) const {
     Values x{};
+    if (count == 0) return x;
     visit_type([&]<class T>(const T* first) {
-      if (is_aligned && count == piece_length) {
-        x = load_whole<Machine>(first + offset);
-        return;
-      }
-      std::array<T, piece_length> raw{};
-      each_index<piece_length>([&](int i) {
-        if (i < count) raw[i] = Machine::load(first + (offset + i * step));
-      });
-      each_index<piece_length>([&](int i) {
-        if constexpr (sizeof(T) == 4) x[i] = raw[i];
-        if constexpr (sizeof(T) == 2) x[i] = Machine::widen(raw[i]);
-      });
+      x = is_aligned && count == piece_length ? load_whole<Machine>(first + offset)
+                                              : load_apart<Machine>(first + offset, count);
     });
     return x;
   }

@@ -1,4 +1,4 @@
-// Quantising and dequantising in one pass, where the lines are contiguous and aligned.
+// Quantising and dequantising in one pass, where the values are contiguous.
 
 #include <array>
 
@@ -20,9 +20,13 @@ struct Runs {
   static constexpr bool starts_early = true;
 };
 
-/// Neighbouring lanes share a block of the format. The patches cover the scales' padding too. There the values are
-/// zeros, and so their scale is.
+/// Lanes share a block of the format. The values are contiguous along the lines, or else across them. The patches cover
+/// the scales' padding too. There the values are zeros, and so their scale is.
+template <bool IsAlong>
 struct QuantizeRuns : Runs {
+  /// From one of those lanes to the next.
+  static constexpr unsigned next = IsAlong ? 1 : 8;
+
   static TEGULA_DEVICE void run(const Arguments& in, Shared /*shared*/) {
     const quantized::CodedLines& coded = in.coded;
     const Patches::Spot spot = in.patches.spot(block_index().x, isa::thread_index());
@@ -34,8 +38,12 @@ struct QuantizeRuns : Runs {
       TEGULA_UNROLL
       for (int piece = 0; piece < Patches::pieces; ++piece) {
         if (const std::int64_t first = spot.first + piece * Patches::gap; first < length) {
-          x[piece] = quantized::ValueLines::load_whole<DeviceMachine>(
-              values + (spot.entry.a + spot.line * in.values.line_stride + first));
+          const auto* const line = values + (spot.entry.a + spot.line * in.values.line_stride);
+          if constexpr (IsAlong) {
+            x[piece] = quantized::ValueLines::load_whole<DeviceMachine>(line + first);
+          } else {
+            x[piece] = in.values.load_apart<DeviceMachine>(line + first * in.values.step, quantized::piece_length);
+          }
         }
       }
     });
@@ -45,8 +53,8 @@ struct QuantizeRuns : Runs {
     quantized::with_coder<DeviceMachine>(coded, [&]<class Coder>(const Coder& coder) {
       TEGULA_UNROLL
       for (int piece = 0; piece < Patches::pieces; ++piece) {
-        const auto scale =
-            coder.choose(Coder::length == 32 ? largest_of<0, 8, 1, 2>(x[piece]) : largest_of<0, 8, 1>(x[piece]));
+        const auto scale = coder.choose(Coder::length == 32 ? largest_of<0, 8, next, 2 * next>(x[piece])
+                                                            : largest_of<0, 8, next>(x[piece]));
         codes[piece] = coder.piece(scale, x[piece]);
         scales |= scale.byte << (8 * piece);
       }
@@ -66,7 +74,8 @@ struct QuantizeRuns : Runs {
     const int sharers = detail::block_length(coded.scales.format) / quantized::piece_length;
     std::uint8_t* const line = coded.scales.data + (spot.entry.out + coded.scales.offset_of(spot.line));
     TEGULA_ROLLED
-    for (int piece = static_cast<int>(isa::thread_index()) & (sharers - 1); piece < Patches::pieces; piece += sharers) {
+    for (int piece = static_cast<int>(isa::thread_index() / next) & (sharers - 1); piece < Patches::pieces;
+         piece += sharers) {
       const std::int64_t block = coded.block_of(spot.first + piece * Patches::gap);
       if (block >= coded.scales.map.blocks) break;
       // A faulty tensor scale would make NaN even of zeros.
@@ -130,7 +139,8 @@ struct DequantizeRuns : Runs {
   }
 };
 
-TEGULA_KERNEL(quantize_runs, QuantizeRuns);
+TEGULA_KERNEL(quantize_runs, QuantizeRuns<true>);
+TEGULA_KERNEL(quantize_across_runs, QuantizeRuns<false>);
 TEGULA_KERNEL(dequantize_runs, DequantizeRuns);
 
 }  // namespace TEGULA_TARGET
@@ -138,7 +148,7 @@ TEGULA_KERNEL(dequantize_runs, DequantizeRuns);
 #if !TEGULA_ON_GPU
 template <>
 quantized::RunKernels run_kernels<isa::Facts::id>() {
-  return {&quantize_runs, &dequantize_runs};
+  return {&quantize_runs, &quantize_across_runs, &dequantize_runs};
 }
 #endif
 

@@ -6,9 +6,10 @@
 
 namespace tegula::quantized {
 
-/// For lines that are contiguous and aligned. The CPU has none.
+/// For values that are contiguous. The CPU has none.
 struct RunKernels {
   const Kernel* quantize = nullptr;
+  const Kernel* quantize_across = nullptr;
   const Kernel* dequantize = nullptr;
 };
 

@@ -34,10 +34,16 @@ struct Patches {
   /// It divides in the type of `patch`.
   template <class Index>
   [[nodiscard]] constexpr Spot spot(Index patch, unsigned thread) const {
-    const Index band = patch / static_cast<Index>(along);
-    const Index entry = entries.rank == 0 ? 0 : band / static_cast<Index>(down);
-    return {entries(entry), (band - entry * down) * Patch::lines + Patch::line(thread, runs_along_lines),
-            (patch - band * along) * length + Patch::lane(thread, runs_along_lines) * piece_length};
+    // Neighbouring patches are neighbours in the values' memory.
+    const auto near = static_cast<Index>(runs_along_lines ? along : down);
+    const auto far = static_cast<Index>(runs_along_lines ? down : along);
+    const Index band = patch / near;
+    const Index entry = entries.rank == 0 ? 0 : band / far;
+    const std::int64_t in_band = patch - band * near;
+    const std::int64_t in_entry = band - entry * far;
+    return {entries(entry),
+            (runs_along_lines ? in_entry : in_band) * Patch::lines + Patch::line(thread, runs_along_lines),
+            (runs_along_lines ? in_band : in_entry) * length + Patch::lane(thread, runs_along_lines) * piece_length};
   }
 
   [[nodiscard]] constexpr Spot spot(std::int64_t index) const {
@@ -202,14 +208,16 @@ struct Survey {
     std::uint32_t largest = 0;
     for (std::int64_t index = thread; index < in.patches.threads; index += in.threads) {
       const Patches::Spot spot = in.patches.spot(index);
-      Machine::rolled(spot.line < in.lines ? Patches::pieces : 0, [&](int piece) {
+      if (spot.line >= in.lines) continue;
+      std::array<Values, Patches::pieces> x{};
+      each_index<Patches::pieces>([&](int piece) {
         const std::int64_t first = spot.first + piece * Patches::gap;
-        const Values x = in.values.load<Machine>(
-            spot.entry.a + spot.line * in.values.line_stride + first * in.values.step, inside(first, in.length));
-        each_index<piece_length>([&](int i) {
-          if (const std::uint32_t size = detail::word_of(x[i]) & 0x7fffffffU; size < 0x7f800000U)
-            largest = exact::greater(largest, size);
-        });
+        x[piece] = in.values.load<Machine>(spot.entry.a + spot.line * in.values.line_stride + first * in.values.step,
+                                           inside(first, in.length));
+      });
+      each_index<Patches::pieces * piece_length>([&](int i) {
+        const std::uint32_t size = detail::word_of(x[i / piece_length][i % piece_length]) & 0x7fffffffU;
+        if (size < 0x7f800000U) largest = exact::greater(largest, size);
       });
     }
     Machine::store(in.largest + thread, detail::float_of(largest));

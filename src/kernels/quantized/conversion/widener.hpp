@@ -28,7 +28,7 @@ class Widener {
     spread_ = 1U << (form.sign_place - form.fraction_bits);
     mask_ = twice(0x8000U | ((1U << form.sign_place) - 1) << (7 - form.fraction_bits));
     unbias_ = 127 - form.bias;
-    to_special_byte_ = (0x80 - form.first_special) * 0x01010101U;
+    if (form.first_special < 1U << form.sign_place) to_special_byte_ = (0x80 - form.first_special) * 0x01010101U;
     to_special_pair_ = twice(0x8000 - (form.first_special << (7 - form.fraction_bits)));
   }
 

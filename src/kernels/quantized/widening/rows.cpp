@@ -73,8 +73,12 @@ class HopperTiling {
     const MatmulProblem& problem = *problem_;
     const plan::BlockScales& scales = problem.b_blocks.value();
     if (problem.a.dtype == DType::float16 && !kernel_.takes_halves) return "it does not take float16";
-    if (problem.k() == 0) return "k is 0";
-    if (scales.map.layout == ScaleLayout::cdna4) return "it does not read scales in CDNA4's layout";
+    if (problem.k() == 0 || problem.k() % 8 != 0 ||
+        !is_aligned(unconst(problem.a), Shifts::of(problem.batch, &BatchOffsets::a), 16))
+      return "a must run along k, in rows that begin on 16 bytes and are one or more whole chunks of 16";
+    if (scales.map.layout == ScaleLayout::rows ? scales.map.block_stride != 1 && scales.map.blocks > 1
+                                               : scales.map.layout != ScaleLayout::blackwell)
+      return "the scales must be in contiguous rows, or in Blackwell's layout";
     if (scales.first_line % detail::scale_tile(scales.map.layout).row != 0) return "b must begin a tile of its scales";
     if (auto why = for_the_copy_engine(kernels::as_bytes(problem.b.transposed(), format_),
                                        Shifts::of(problem.batch, &BatchOffsets::b)))
@@ -91,8 +95,7 @@ class HopperTiling {
     const auto rows = static_cast<double>(kernel_.config.rows);
     const double parts = problem_->a.dtype == DType::float16 ? 2 : 1;
     const double widening = kernel_.codes_in_byte == 1 ? 0.3e-6 : format_ == Format::nvfp4 ? 0.6e-6 : 0.45e-6;
-    const double step =
-        (widening + parts * rows * kernel_.config.depth * 4.3e-11) * (tiles.work.alignment < 16 ? 4 : 1);
+    const double step = widening + parts * rows * kernel_.config.depth * 4.3e-11;
     const int sharing = streams_ ? sharers(device.processors) : 0;
     const std::int64_t whole = sharing > 0 ? tiles.count / device.processors : ceil_div(tiles.count, device.processors);
     const std::int64_t shared = sharing > 0 ? ceil_div(tiles.count % device.processors * tiles.steps, sharing) : 0;
