@@ -54,16 +54,27 @@ def is_mxfp8_of(q: tegula.Quantized, x: torch.Tensor) -> bool:
     return bool(torch.equal(values_of(q), rounded.flatten(-2)))
 
 
-def quantizing(side: int) -> Trial:
-    """The peer moves as many bytes: it copies half of all that ours reads and writes."""
-    x = normal(side, side)
-    q = tegula.quantize(x, "mxfp8", scale_layout="blackwell")
+def copy_of(x: torch.Tensor, q: tegula.Quantized) -> Sample:
+    """It moves as many bytes as a conversion between the two: it copies half of them."""
     count = (x.nbytes + q.codes.nbytes + q.scales.nbytes) // 4
-    source, target = normal(count), normal(count)
+    # In a graph `copy_` is left to the copy engine, which is slower than a kernel.
+    return replayed_sample_of(partial(torch.neg, normal(count), out=normal(count)))
+
+
+def quantizing(side: int, axis: int) -> Trial:
+    x = normal(side, side)
+    q = tegula.quantize(x, "mxfp8", axis=axis, scale_layout="blackwell")
     kernel = tegula.explain(tegula.quantize, x, "mxfp8", out=q).kernel
     ours = replayed_sample_of(partial(tegula.quantize, x, "mxfp8", out=q))
-    # In a graph `copy_` is left to the copy engine, which is slower than a kernel.
-    return Trial(is_mxfp8_of(q, x), kernel, ours, replayed_sample_of(partial(torch.neg, source, out=target)))
+    return Trial(is_mxfp8_of(q, x.movedim(axis, -1)), kernel, ours, copy_of(x, q))
+
+
+def dequantizing(side: int) -> Trial:
+    q = tegula.quantize(normal(side, side), "mxfp8", scale_layout="blackwell")
+    x = tegula.dequantize(q, "bfloat16")
+    kernel = tegula.explain(tegula.dequantize, q, out=x).kernel
+    ours = replayed_sample_of(partial(tegula.dequantize, q, out=x))
+    return Trial(torch.equal(x.float(), values_of(q)), kernel, ours, copy_of(x, q))
 
 
 def in_turn(launches: list[Callable[[], object]]) -> Sample:
@@ -72,8 +83,8 @@ def in_turn(launches: list[Callable[[], object]]) -> Sample:
 
 
 def decode(m: int, format: str, n: int = 14336, k: int = 4096) -> Trial:
-    """Ten sets of weights take turns, so that none is still in L2."""
-    a, weights = normal(m, k), [normal(n, k) for _ in range(10)]
+    """Twenty sets of weights take turns, so that none is still in L2."""
+    a, weights = normal(m, k), [normal(n, k) for _ in range(20)]
     codes = [tegula.quantize(one, format) for one in weights]
     out = tegula.matmul(a, codes[0].T)
     is_right = is_product(out, a, values_of(codes[0]))
@@ -104,9 +115,13 @@ def epilogue(side: int, activation: str | None) -> Trial:
 
 
 def cases() -> Iterator[tuple[str, Callable[[], Trial]]]:
-    yield "quantize 8192x8192 to mxfp8, against a copy", partial(quantizing, 8192)
+    yield "quantize 8192x8192 to mxfp8, against a copy", partial(quantizing, 8192, 1)
+    yield "quantize 8192x8192 to mxfp8 down its columns, against a copy", partial(quantizing, 8192, 0)
+    yield "dequantize 8192x8192 from mxfp8, against a copy", partial(dequantizing, 8192)
     for format, m in itertools.product(("mxfp4", "mxfp8"), (1, 2, 4, 8, 16)):
         yield f"decode {m}x14336x4096 by {format}, against cuBLAS in bf16", partial(decode, m, format)
+    for m, n, k in ((64, 14336, 4096), (256, 14336, 4096), (1, 4096, 14336), (1, 4096, 4096)):
+        yield f"decode {m}x{n}x{k} by mxfp4, against cuBLAS in bf16", partial(decode, m, "mxfp4", n, k)
     yield "mxfp8 by mxfp8 8192, against cuBLAS in bf16", partial(codes_by_codes, 8192)
     for activation in (None, "gelu_tanh"):
         yield (

@@ -43,7 +43,7 @@ def report(name: str, ours: Sample, peer: Sample) -> bool:
     """Prints a comparison, and gives False if it is void."""
     taken, itself = take_turns(ours, peer), take_turns(peer, peer).ratio
     print(
-        f"{name}: {1e6 * taken.ours:.0f} us, the peer {1e6 * taken.peer:.0f} us; ratio {taken.ratio:.3f} "
+        f"{name}: {1e6 * taken.ours:.1f} us, the peer {1e6 * taken.peer:.1f} us; ratio {taken.ratio:.3f} "
         f"({taken.quartiles[0]:.3f}-{taken.quartiles[1]:.3f}); the peer against itself {itself:.3f}"
         f"{': VOID' if is_void(itself) else ''}",
         flush=True,

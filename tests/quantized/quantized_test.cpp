@@ -121,8 +121,8 @@ TEST(QuantizedSynchronisations, EachIsNeededWhereHopperWidens) {
     run();
     dropping.add(whole, {run});
   }
-  // A walk's two, where no line is shared by lanes.
-  dropping.expect_each_is_needed({{"warp barrier", 2}});
+  // A walk's two, where no line is shared by lanes; and the feeder's wait that only gives the others a head start.
+  dropping.expect_each_is_needed({{"copy wait", 1}, {"warp barrier", 2}});
 }
 
 /// Groups, a bias, and enough tiles and steps to go round the ring, the mailbox and the sums.

@@ -58,6 +58,7 @@ struct HopperWidening {
     const int feeder = Warp::index() - Consumers::warps;
     if (feeder >= 0) return feed(in, shared, feeder);
     open(shared);
+    if (Warp::index() < teams) prefetch_first_step(in, shared.works.wait());
     consume(in, shared);
   }
 
@@ -75,18 +76,14 @@ struct HopperWidening {
     const Batch& batch = in.schedule.batch();
     const int team = index % teams;
     Stages ring = shared.rings[team];
-    WideningFeeder<Stage> feeder(in.operands);
+    WideningFeeder<Stage> feeder(in.operands, index < teams);
     if (batch.group_ends != nullptr) wait_for_earlier_launches();
     typename TileSchedule<config>::Walk walk(in.schedule);
     TEGULA_ROLLED
     for (bool is_mine = index < teams, has_waited = false;; has_waited = true) {
       const TileWork work = walk.next();
       feeder.begin_tile({work.row, work.col}, work.row_end, batch(work.entry));
-      if (!has_waited) {
-        if (is_mine && team < work.steps) feeder.prefetch_codes(work.first_step + team);
-        if (!is_mine && team < work.steps) feeder.prefetch_scales(work.first_step + team);
-        open(shared);
-      }
+      if (!has_waited) open(shared);
       if (index == feeders - 1 && Warp::is_leader()) shared.works.post(work);
       if (!has_waited) wait_for_earlier_launches();
       if (work.steps == 0) break;
@@ -96,6 +93,14 @@ struct HopperWidening {
         if (!is_mine) ring.pass();
       }
     }
+  }
+
+  /// For each team, by a warp that has nothing else to do yet.
+  static TEGULA_DEVICE void prefetch_first_step(const Arguments& in, const TileWork& work) {
+    if (Warp::index() >= work.steps) return;
+    WideningFeeder<Stage> feeder(in.operands, true);
+    feeder.begin_tile({work.row, work.col}, work.row_end, in.schedule.batch()(work.entry));
+    feeder.prefetch_b(work.first_step + Warp::index());
   }
 
   static TEGULA_DEVICE void consume(const Arguments& in, Shared shared) {
@@ -230,7 +235,7 @@ HopperWideningKernel described() {
   };
   return {&kernel,
           Gemm::config,
-          Gemm::config.depth / Gemm::Stage::CodeTile::cols,
+          Gemm::Stage::lane_depth / Gemm::Stage::lane_bytes,
           Gemm::takes_halves,
           Gemm::pieces * Handover<typename Gemm::Piece>::slot_bytes,
           launch};

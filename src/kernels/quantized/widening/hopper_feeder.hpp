@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "kernels/quantized/widening/halves.hpp"
 #include "kernels/quantized/widening/hopper_stage.hpp"
@@ -33,8 +34,8 @@ class WideningFeeder {
   static constexpr int blocks = Stage::blocks;
 
  public:
-  TEGULA_DEVICE explicit WideningFeeder(const WideningOperands<Stage>& in)
-      : in_(&in), stage_(tile_detail::shared_at<Stage>(0)) {}
+  TEGULA_DEVICE WideningFeeder(const WideningOperands<Stage>& in, bool is_first)
+      : in_(&in), stage_(tile_detail::shared_at<Stage>(0)), is_first_(is_first) {}
 
   TEGULA_DEVICE void begin_tile(Position corner, int row_end, const BatchOffsets& entry) {
     const plan::BlockScales& scales = in_->b.scales;
@@ -48,18 +49,15 @@ class WideningFeeder {
     line_ = corner.col;
   }
 
-  /// These two bring a step into L2, and need not wait for earlier launches.
-  TEGULA_DEVICE void prefetch_codes(int step) const {
-    if (Warp::is_leader()) prefetch(in_->codes, codes_at(step));
-  }
-
-  TEGULA_DEVICE void prefetch_scales(int step) const {
+  /// Into L2. It need not wait for earlier launches.
+  TEGULA_DEVICE void prefetch_b(int step) const {
     const GlobalView<const std::int8_t> scales = scales_at(step);
     TEGULA_UNROLL
     for (int first = 0; first < lines; first += Warp::threads) {
       const int line = std::min(first + static_cast<int>(Warp::thread()), static_cast<int>(scales.rows) - 1);
       isa::prefetch_early(scales.data + line * scales.row_stride);
     }
+    if (Warp::is_leader()) prefetch(in_->codes, codes_at(step));
   }
 
   /// The ring's next stage, which must always be the same one.
@@ -70,14 +68,18 @@ class WideningFeeder {
       const auto stage = ring.wait_empty(in_->codes.bytes_at(line_));
       stage_ = stage;
       filled = stage.filled;
-      start_scales(step);
       if (Warp::is_leader()) load_async(stage.codes, in_->codes, codes_at(step), stage.filled);
+      start_scales(step);
     };
     // The other tile of a was last read a lap ago.
     const bool is_ahead = Stage::a_tiles > 1 && has_filled_ && !in_->is_half;
-    has_filled_ = true;
     if (is_ahead) a_tile_ ^= 1;
     if (!is_ahead) start_b();
+    // All blocks want the same lines of a at once, so those of the first steps get a head start.
+    if (!std::exchange(has_filled_, true) && !is_first_) {
+      load_commit();
+      load_wait();
+    }
     load_a(step);
     if (is_ahead) {
       start_b();
@@ -124,7 +126,10 @@ class WideningFeeder {
     load_wait();
     Warp::sync();
     TEGULA_ROLLED
-    for (int row = 0; row < rows_; row += 8) reorder(row);
+    for (int row = 0; row < rows_; row += 8) {
+      TEGULA_UNROLL
+      for (int panel = 0; panel < Stage::panels; ++panel) reorder(row, panel);
+    }
   }
 
   /// Each lane reads the scales that it has copied.
@@ -142,14 +147,15 @@ class WideningFeeder {
       isa::store_shared(stage_.note(), typename Stage::Note{way, static_cast<std::uint8_t>(a_tile_)}, site);
   }
 
-  /// Eight rows, in place. The matrix unit's eight neighbours along k are one pair from each of the four lanes.
-  TEGULA_DEVICE void reorder(int first_row, Site site = {}) const {
+  /// Eight rows of a panel, in place. The matrix unit's eight neighbours along k are one pair from each of the four
+  /// lanes.
+  TEGULA_DEVICE void reorder(int first_row, int panel, Site site = {}) const {
     constexpr int length = quantized::piece_length;
     constexpr int pieces = Stage::lane_depth / length;
     // So that the compiler keeps none of these addresses from one stage to the next.
     const auto row = static_cast<int>(uniform(first_row, site) + Warp::thread() % 8);
     const auto piece = static_cast<int>(Warp::thread() / 8);
-    const typename Stage::ATile a = stage_.a[a_tile_];
+    const auto a = stage_.a[a_tile_].template col_slice<Stage::panel_depth>(panel);
     using Four = std::array<Pairs, 4>;  // the same piece of each lane
     std::array<Four, pieces / 4> x{};
     TEGULA_UNROLL
@@ -160,7 +166,7 @@ class WideningFeeder {
     Warp::sync(site);
     TEGULA_UNROLL
     for (int i = 0; i < pieces / 4; ++i) {
-      const auto store_into = [&](const typename Stage::ATile& tile, const Four& from) {
+      const auto store_into = [&](const auto& tile, const Four& from) {
         TEGULA_UNROLL
         for (int pair = 0; pair < 4; ++pair) {
           Pairs across{};
@@ -173,7 +179,7 @@ class WideningFeeder {
         Four high{};
         TEGULA_UNROLL
         for (int lane = 0; lane < 4; ++lane) high[lane] = split_off_high_parts(x[i][lane]);
-        store_into(stage_.a[1], high);
+        store_into(stage_.a[1].template col_slice<Stage::panel_depth>(panel), high);
       }
       store_into(a, x[i]);
     }
@@ -181,6 +187,7 @@ class WideningFeeder {
 
   const WideningOperands<Stage>* in_;
   Stage stage_;
+  bool is_first_;  ///< of its ring's
   bool has_filled_ = false;
   int a_tile_ = 0;
   // Of the tile in hand.

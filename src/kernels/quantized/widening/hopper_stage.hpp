@@ -13,11 +13,11 @@
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
-/// 128 bytes of each of 128 lines of b, with their scales, and `Rows` of a.
+/// One or two panels of 128 bytes from each of 128 lines of b, with their scales, and `Rows` of a.
 ///
 /// The codes are the matrix unit's first operand, since only that may be in registers. It takes k in any order, if both
-/// operands have it. So each of the four lanes that share a line takes 32 neighbouring bytes, which are whole blocks,
-/// and a is put into the order in which those come out.
+/// operands have it. So each of the four lanes that share a line takes 32 neighbouring bytes of a panel, which are
+/// whole blocks, and a is put into the order in which those come out.
 template <bool IsPacked, int Rows>
 struct WideningStage {
   using Widen = Widener<IsPacked>;
@@ -26,13 +26,16 @@ struct WideningStage {
   static constexpr int lines = 128;
   static constexpr int lane_bytes = 32;
   static constexpr int lane_depth = IsPacked ? 2 * lane_bytes : lane_bytes;
-  static constexpr int depth = 4 * lane_depth;
+  static constexpr int panel_depth = 4 * lane_depth;
+  /// Bytes are widened so quickly that stages of one panel would leave memory waiting.
+  static constexpr int panels = !IsPacked && Rows <= 16 ? 2 : 1;
+  static constexpr int depth = panels * panel_depth;
   /// Of each line, that are loaded together: the least that can be copied.
   static constexpr int blocks = 16;
   /// Two tiles of a hold both parts of a float16. Bfloat16s take them in turn, so that one can be filled meanwhile.
   static constexpr int a_tiles = Rows <= 32 ? 2 : 1;
 
-  using CodeTile = SharedTile<std::int8_t, lines, 4 * lane_bytes>;
+  using CodeTile = SharedTile<std::int8_t, lines, panels * 4 * lane_bytes>;
   using ATile = SharedTile<bf16, Rows, depth>;
   using ScaleWalk = Walk<SharedTile<std::int8_t, lines, blocks>, Warp>;
   /// A warp group's half of the transposed tile.
@@ -66,20 +69,22 @@ struct WideningStage {
                                 Site site = {}) const {
       const auto word = uniform(isa::load_shared<std::uint16_t>(stage.note(), site), site);
       const auto [way, a_tile] = std::bit_cast<Note>(static_cast<std::uint16_t>(word));
-      Stored stored{};
-      TEGULA_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const Position at{line_, static_cast<int>(Warp::thread() % 4 * lane_bytes) + 16 * (i / 2)};
-        stored[i % 2][i / 2] = isa::load_shared<Pairs>(stage.codes.address_of(at, {8 * (i % 2), 0}), site);
-      }
+      Stored stored = codes_of(stage, 0);
       const auto take = [&]<Way chosen>() {
-        const std::array bytes{scales_of<chosen>(stage, step, 0), scales_of<chosen>(stage, step, 1)};
         // One is filled while the matrix unit reads the other, where there are the registers for two.
         constexpr int buffers = Rows > 32 || IsHalf ? 1 : 2;
+        constexpr int in_panel = panel_depth / Widened::cols;
         std::array<Widened, buffers> widened;
+        std::array<std::uint32_t, 2> bytes{};
         TEGULA_UNROLL
-        for (int part = 0; part < depth / Widened::cols; ++part) {
-          widen<chosen>(widened[part % buffers], widener, stored, bytes, part);
+        for (int part = 0; part < panels * in_panel; ++part) {
+          const int panel = part / in_panel;
+          if (part % in_panel == 0) {
+            if (panel > 0) stored = codes_of(stage, panel);
+            bytes = {scales_of<chosen>(stage, step * panels + panel, 0),
+                     scales_of<chosen>(stage, step * panels + panel, 1)};
+          }
+          widen<chosen>(widened[part % buffers], widener, stored, bytes, part % in_panel);
           TEGULA_UNROLL
           for (int half = 0; half < (IsHalf ? 2 : 1); ++half) {
             const auto a = stage.a[IsHalf ? half : a_tile].template col_slice<Widened::cols>(part);
@@ -101,13 +106,24 @@ struct WideningStage {
     /// Two of a lane's pieces.
     using Widened = RegisterTile<bf16, Sum::rows, 8 * quantized::piece_length, WarpGroup>;
 
-    /// A byte for each of the lane's blocks, in one of its lines.
+    [[nodiscard]] TEGULA_DEVICE Stored codes_of(const WideningStage& stage, int panel, Site site = {}) const {
+      Stored stored{};
+      TEGULA_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const Position at{line_, static_cast<int>(Warp::thread() % 4 * lane_bytes) + 16 * (i / 2)};
+        stored[i % 2][i / 2] =
+            isa::load_shared<Pairs>(stage.codes.address_of(at, {8 * (i % 2), panel * 4 * lane_bytes}), site);
+      }
+      return stored;
+    }
+
+    /// A byte for each of the lane's blocks, in one of its lines. The panels are counted from the line's beginning.
     template <Way way>
-    [[nodiscard]] TEGULA_DEVICE std::uint32_t scales_of(const WideningStage& stage, unsigned step, int which,
+    [[nodiscard]] TEGULA_DEVICE std::uint32_t scales_of(const WideningStage& stage, unsigned panel, int which,
                                                         Site site = {}) const {
       constexpr int in_lane = lane_depth / detail::block_length(way == Way::nvfp4 ? Format::nvfp4 : Format::mxfp8);
       using Bytes = std::tuple_element_t<in_lane / 2, std::tuple<std::uint8_t, std::uint16_t, std::uint32_t>>;
-      const unsigned offset = first_scale_ + step * in_lane % (blocks / 4) * four_blocks_ + which * 8 * blocks;
+      const unsigned offset = first_scale_ + panel * in_lane % (blocks / 4) * four_blocks_ + which * 8 * blocks;
       return isa::load_shared<Bytes>(stage.scales.tile.address() + offset, site);
     }
 
