@@ -119,10 +119,10 @@ TEST(QuantizedSynchronisations, EachIsNeededWhereHopperWidens) {
     };
     const Simulation whole;
     run();
-    dropping.add(whole, {run});
+    dropping.add(whole, {run, [=] { return testing::AssertionResult(error_of(run) == "(no error)"); }});
   }
-  // A walk's two, where no line is shared by lanes; and the feeder's wait that only gives the others a head start.
-  dropping.expect_each_is_needed({{"copy wait", 1}, {"warp barrier", 2}});
+  // A walk's two, where no line is shared by lanes.
+  dropping.expect_each_is_needed({{"warp barrier", 2}});
 }
 
 /// Groups, a bias, and enough tiles and steps to go round the ring, the mailbox and the sums.

@@ -37,6 +37,11 @@ struct alignas(16) Chunk {
   std::array<std::uint32_t, 4> words;
 };
 
+/// The top bits of those of a word's bytes that are `least` or more, which is at least 128.
+constexpr std::uint32_t bytes_from(std::uint32_t least, std::uint32_t word) {
+  return ((word & 0x7f7f7f7fU) + (256 - least) * 0x01010101U) & word & 0x80808080U;
+}
+
 /// How many elements of the piece that begins at `first` lie inside a line.
 constexpr int inside(std::int64_t first, std::int64_t length) {
   return length - first >= piece_length ? piece_length : length > first ? static_cast<int>(length - first) : 0;

@@ -111,6 +111,7 @@ struct DequantizeRuns : Runs {
 
     const auto* const line =
         reinterpret_cast<const Stored*>(coded.data + (spot.entry.b + spot.line * coded.line_stride));
+    // The gaps take other bits of a block's number than the lanes do, so their offsets add in every layout.
     const std::uint8_t* const line_scales = coded.scales.data + (spot.entry.out + coded.scales.offset_of(spot.line) +
                                                                  coded.scales.map.of_block(coded.block_of(spot.first)));
     std::array<Stored, Patches::pieces> stored{};

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "kernels/quantized/conversion/pieces.hpp"
 #include "tegula/formats/block_codes.hpp"
 #include "tegula/isa/codes.hpp"
 #include "tegula/isa/words.hpp"
@@ -32,17 +33,17 @@ class Widener {
     to_special_pair_ = twice(0x8000 - (form.first_special << (7 - form.fraction_bits)));
   }
 
-  /// The top bit of a byte is set for each of these MX scales that is too large for a plain block.
+  /// Not zero if one of these four MX scales is too large for a plain block.
   [[nodiscard]] constexpr std::uint32_t large_scales(std::uint32_t scales) const {
-    return ((scales & 0x7f7f7f7fU) + (unbias_ + 1) * 0x01010101U) & scales;
+    return quantized::bytes_from(255 - unbias_, scales);
   }
 
-  /// The top bit of some byte is set if one of these codes may be no number.
+  /// Not zero if one of these codes is no number.
   [[nodiscard]] TEGULA_DEVICE std::uint32_t specials(const std::array<std::uint32_t, 4>& words) const {
     std::uint32_t found = 0;
     TEGULA_UNROLL
     for (const std::uint32_t word : words) found |= IsPacked ? 0 : (word & 0x7f7f7f7fU) + to_special_byte_;
-    return found;
+    return found & 0x80808080U;
   }
 
   /// Of one of the four scales in a word, which are widened as codes.

@@ -112,8 +112,7 @@ class BlockEpilogue : public DirectEpilogue<BlockOutput> {
     } else {
       tile_detail::with_short(linear.activate, with);
     }
-    // Only a byte of 255 carries into its own top bit and has that set too.
-    return isa::most_in_warp(((staged_scales_ & 0x7f7f7f7fU) + 0x01010101U) & staged_scales_ & 0x80808080U, {}) == 0;
+    return isa::most_in_warp(quantized::bytes_from(detail::nan_scale, staged_scales_), {}) == 0;
   }
 
   /// In any format and with any activation.

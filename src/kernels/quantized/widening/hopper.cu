@@ -58,7 +58,6 @@ struct HopperWidening {
     const int feeder = Warp::index() - Consumers::warps;
     if (feeder >= 0) return feed(in, shared, feeder);
     open(shared);
-    if (Warp::index() < teams) prefetch_first_step(in, shared.works.wait());
     consume(in, shared);
   }
 
@@ -76,14 +75,17 @@ struct HopperWidening {
     const Batch& batch = in.schedule.batch();
     const int team = index % teams;
     Stages ring = shared.rings[team];
-    WideningFeeder<Stage> feeder(in.operands, index < teams);
+    WideningFeeder<Stage> feeder(in.operands, team, index < teams);
     if (batch.group_ends != nullptr) wait_for_earlier_launches();
     typename TileSchedule<config>::Walk walk(in.schedule);
     TEGULA_ROLLED
     for (bool is_mine = index < teams, has_waited = false;; has_waited = true) {
       const TileWork work = walk.next();
       feeder.begin_tile({work.row, work.col}, work.row_end, batch(work.entry));
-      if (!has_waited) open(shared);
+      if (!has_waited) {
+        if (team < work.steps) feeder.prefetch_b(work.first_step + team);
+        open(shared);
+      }
       if (index == feeders - 1 && Warp::is_leader()) shared.works.post(work);
       if (!has_waited) wait_for_earlier_launches();
       if (work.steps == 0) break;
@@ -93,14 +95,6 @@ struct HopperWidening {
         if (!is_mine) ring.pass();
       }
     }
-  }
-
-  /// For each team, by a warp that has nothing else to do yet.
-  static TEGULA_DEVICE void prefetch_first_step(const Arguments& in, const TileWork& work) {
-    if (Warp::index() >= work.steps) return;
-    WideningFeeder<Stage> feeder(in.operands, true);
-    feeder.begin_tile({work.row, work.col}, work.row_end, in.schedule.batch()(work.entry));
-    feeder.prefetch_b(work.first_step + Warp::index());
   }
 
   static TEGULA_DEVICE void consume(const Arguments& in, Shared shared) {
@@ -165,7 +159,9 @@ struct HopperWidening {
     if (corner.row >= row_end) return;
     const int slot = static_cast<int>(block_index().x) * pieces + warp;
     if (work.givers == TileWork::hands_on) return in.handover.give(total, slot);
-    if (work.givers > 0) in.handover.template take<32>(total, slot - work.givers * pieces, work.givers, pieces);
+    constexpr int spare_registers = 32;
+    if (work.givers > 0)
+      in.handover.template take<spare_registers>(total, slot - work.givers * pieces, work.givers, pieces);
     if (in.is_bare) return store_bare(in, total, corner, row_end);
     // So that the compiler works none of this out before the main loop, which has no registers to keep it in.
     (&in.finish)[uniform(0)].write(total, {corner, in.schedule.batch()(work.entry), row_end});

@@ -34,8 +34,8 @@ class WideningFeeder {
   static constexpr int blocks = Stage::blocks;
 
  public:
-  TEGULA_DEVICE WideningFeeder(const WideningOperands<Stage>& in, bool is_first)
-      : in_(&in), stage_(tile_detail::shared_at<Stage>(0)), is_first_(is_first) {}
+  TEGULA_DEVICE WideningFeeder(const WideningOperands<Stage>& in, int ring, bool is_first)
+      : in_(&in), stage_(tile_detail::shared_at<Stage>(0)), barrier_(1 + ring), is_first_(is_first) {}
 
   TEGULA_DEVICE void begin_tile(Position corner, int row_end, const BatchOffsets& entry) {
     const plan::BlockScales& scales = in_->b.scales;
@@ -49,46 +49,42 @@ class WideningFeeder {
     line_ = corner.col;
   }
 
-  /// Into L2. It need not wait for earlier launches.
+  /// The two feeders of a ring share out the bringing of its first step into L2. They need not wait for earlier
+  /// launches.
   TEGULA_DEVICE void prefetch_b(int step) const {
+    if (is_first_) {
+      if (Warp::is_leader()) prefetch(in_->codes, codes_at(step));
+      return;
+    }
     const GlobalView<const std::int8_t> scales = scales_at(step);
     TEGULA_UNROLL
     for (int first = 0; first < lines; first += Warp::threads) {
       const int line = std::min(first + static_cast<int>(Warp::thread()), static_cast<int>(scales.rows) - 1);
       isa::prefetch_early(scales.data + line * scales.row_stride);
     }
-    if (Warp::is_leader()) prefetch(in_->codes, codes_at(step));
   }
 
-  /// The ring's next stage, which must always be the same one.
+  /// The ring's next stage, which must always be the same one. Where a has a spare tile, that is filled while the
+  /// consumers still have the stage.
   template <class Stages>
-  TEGULA_DEVICE void fill(Stages& ring, int step) {
-    Arrival filled;
-    const auto start_b = [&] {
-      const auto stage = ring.wait_empty(in_->codes.bytes_at(line_));
-      stage_ = stage;
-      filled = stage.filled;
-      if (Warp::is_leader()) load_async(stage.codes, in_->codes, codes_at(step), stage.filled);
-      start_scales(step);
-    };
-    // The other tile of a was last read a lap ago.
-    const bool is_ahead = Stage::a_tiles > 1 && has_filled_ && !in_->is_half;
+  TEGULA_DEVICE void fill(Stages& ring, int step, Site site = {}) {
+    const bool is_new = std::exchange(is_new_, false);
+    // Memory serves a block in order, so the first step's requests go before the second's.
+    if (is_new && !is_first_) isa::pace<true>(barrier_, 2 * Warp::threads, site);
+    const bool is_ahead = Stage::a_tiles > 1 && !is_new && !in_->is_half;
     if (is_ahead) a_tile_ ^= 1;
-    if (!is_ahead) start_b();
-    // All blocks want the same lines of a at once, so those of the first steps get a head start.
-    if (!std::exchange(has_filled_, true) && !is_first_) {
-      load_commit();
-      load_wait();
-    }
-    load_a(step);
+    if (!is_ahead) start_b(ring, step);
+    start_a(step);
+    if (is_new && is_first_) isa::pace<false>(barrier_, 2 * Warp::threads, site);
+    finish_a();
     if (is_ahead) {
-      start_b();
+      start_b(ring, step);
       load_commit();
       load_wait();
     }
     if (!in_->are_scales_whole) typename Stage::ScaleWalk(scales_at(step), {}).settle(stage_.scales);
     leave_note();
-    ring.hand_over({stage_, filled});
+    ring.hand_over({stage_, filled_});
   }
 
  private:
@@ -118,11 +114,24 @@ class WideningFeeder {
     copy_whole_chunks<Walk<decltype(stage_.scales.tile), Warp, false>>({stage_.scales.tile}, scales_at(step));
   }
 
-  TEGULA_DEVICE void load_a(int step) const {
+  /// The scales go first, or they would wait behind the codes.
+  template <class Stages>
+  TEGULA_DEVICE void start_b(Stages& ring, int step) {
+    const auto stage = ring.wait_empty(in_->codes.bytes_at(line_));
+    stage_ = stage;
+    filled_ = stage.filled;
+    start_scales(step);
+    if (Warp::is_leader()) load_async(stage.codes, in_->codes, codes_at(step), stage.filled);
+  }
+
+  TEGULA_DEVICE void start_a(int step) const {
     const int first = step * Stage::depth;
     copy_whole_chunks<Walk<typename Stage::ATile, Warp, false>, bf16>(
         {stage_.a[a_tile_]}, {a_ + first, rows_, in_->a.cols - first, in_->a.row_stride, 1});
     load_commit();
+  }
+
+  TEGULA_DEVICE void finish_a() const {
     load_wait();
     Warp::sync();
     TEGULA_ROLLED
@@ -141,7 +150,7 @@ class WideningFeeder {
       TEGULA_UNROLL
       for (const std::uint32_t word : isa::load_shared<Pairs>(at, site)) large |= in_->widener.large_scales(word);
     }
-    const bool is_plain = isa::most_in_warp(large & 0x80808080U, site) == 0 && !in_->b.form.has_infinity;
+    const bool is_plain = isa::most_in_warp(large, site) == 0 && !in_->b.form.has_infinity;
     const Way way = in_->b.scales.format == Format::nvfp4 ? Way::nvfp4 : is_plain ? Way::plain : Way::general;
     if (Warp::thread() == 0)
       isa::store_shared(stage_.note(), typename Stage::Note{way, static_cast<std::uint8_t>(a_tile_)}, site);
@@ -187,8 +196,10 @@ class WideningFeeder {
 
   const WideningOperands<Stage>* in_;
   Stage stage_;
-  bool is_first_;  ///< of its ring's
-  bool has_filled_ = false;
+  Arrival filled_;
+  int barrier_;
+  bool is_first_;  ///< of its ring's two
+  bool is_new_ = true;
   int a_tile_ = 0;
   // Of the tile in hand.
   const bf16* a_ = nullptr;

@@ -138,7 +138,7 @@ struct WideningStage {
                                    ? Widen::factor_of_nvfp4(scale_bytes[line], part)
                                    : widener.template factor<is_plain>(scale_bytes[line] >> (part / 2 * 8) & 255U);
         // In a format with no infinity, a code that is no number makes NaN of its whole line.
-        if (is_plain && !IsPacked && (widener.specials(stored[line][part % 2]) & 0x80808080U) != 0) factor = ~0U;
+        if (is_plain && !IsPacked && widener.specials(stored[line][part % 2]) != 0) factor = ~0U;
         TEGULA_UNROLL
         for (int piece = 0; piece < 2; ++piece) {
           typename Widen::Stored eight{};

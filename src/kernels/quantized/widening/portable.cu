@@ -239,7 +239,7 @@ struct WideningGemm {
         doubts |= in.widener.specials(stored[line][i]) | in.widener.large_scales(scales[line][0]);
       }
     }
-    if (!in.has_halves() && isa::most_in_warp(doubts & 0x80808080U, site) == 0)
+    if (!in.has_halves() && isa::most_in_warp(doubts, site) == 0)
       return add_products<T, true>(sum, in, stage, warp, stored, scales);
     add_products<T, false>(sum, in, stage, warp, stored, scales);
   }

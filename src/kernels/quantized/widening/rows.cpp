@@ -28,14 +28,13 @@ double seconds_to_read_b(const model::Work& work, const MatmulProblem& problem, 
          static_cast<double>(work.k) * each / (0.88 * model::sheet_of(device).dram_rate);
 }
 
-/// The rate is an H100's.
+/// The rate is an H200's.
 double portable_seconds(const CodeKernel& kernel, const MatmulProblem& problem, const DeviceInfo& device) {
   constexpr double elements_a_second = 3.3e10;
   const Tiles tiles(kernel, problem);
   const model::Work& work = tiles.work;
   const double slowdown = (problem.a.dtype == DType::float16 ? 1.8 : 1) * (work.alignment < 16 ? 4 : 1);
-  // A lone block leaves half of a multiprocessor's time unused.
-  const double widening = std::max(tiles.rounds(device), 1.6) * tiles.elements * slowdown / elements_a_second;
+  const double widening = tiles.rounds(device) * tiles.elements * slowdown / elements_a_second;
   return (work.slices > 1 ? 7e-6 : 4.5e-6) + std::max(widening, seconds_to_read_b(work, problem, device));
 }
 
@@ -75,7 +74,7 @@ class HopperTiling {
     if (problem.a.dtype == DType::float16 && !kernel_.takes_halves) return "it does not take float16";
     if (problem.k() == 0 || problem.k() % 8 != 0 ||
         !is_aligned(unconst(problem.a), Shifts::of(problem.batch, &BatchOffsets::a), 16))
-      return "a must run along k, in rows that begin on 16 bytes and are one or more whole chunks of 16";
+      return "k must be a positive multiple of 8, and a must run along it in rows that begin on 16 bytes";
     if (scales.map.layout == ScaleLayout::rows ? scales.map.block_stride != 1 && scales.map.blocks > 1
                                                : scales.map.layout != ScaleLayout::blackwell)
       return "the scales must be in contiguous rows, or in Blackwell's layout";
@@ -89,18 +88,22 @@ class HopperTiling {
     return std::nullopt;
   }
 
-  /// Fitted on an H100.
+  /// Fitted to six shapes of b on an H200, with an error of 8% in the mean. The constants are microseconds.
   [[nodiscard]] double seconds(const DeviceInfo& device) const {
     const Tiles tiles(shape(), *problem_);
     const auto rows = static_cast<double>(kernel_.config.rows);
-    const double parts = problem_->a.dtype == DType::float16 ? 2 : 1;
-    const double widening = kernel_.codes_in_byte == 1 ? 0.3e-6 : format_ == Format::nvfp4 ? 0.6e-6 : 0.45e-6;
-    const double step = widening + parts * rows * kernel_.config.depth * 4.3e-11;
+    const double widening = kernel_.codes_in_byte == 1 ? 0.42 : format_ == Format::nvfp4 ? 0.4 : 0.23;
+    const double multiplying = problem_->a.dtype == DType::float16 ? 0.32 + 0.025 * rows : 0.0125 * rows;
+    const double step = 0.28 + (widening + multiplying) * kernel_.config.depth / 256;
+    // The two teams take steps together.
+    const auto for_tile = [&](std::int64_t steps) {
+      return static_cast<double>(round_up(steps, 2)) * step + 0.3 + 0.035 * rows;
+    };
     const int sharing = streams_ ? sharers(device.processors) : 0;
-    const std::int64_t whole = sharing > 0 ? tiles.count / device.processors : ceil_div(tiles.count, device.processors);
-    const std::int64_t shared = sharing > 0 ? ceil_div(tiles.count % device.processors * tiles.steps, sharing) : 0;
-    const double steps = static_cast<double>(whole * (round_up(tiles.steps, 2) + 1) + round_up(shared, 2));
-    return (sharing > 0 ? 4.5e-6 : 2.5e-6) + std::max(steps * step, seconds_to_read_b(tiles.work, *problem_, device));
+    const std::int64_t waves = sharing > 0 ? tiles.count / device.processors : ceil_div(tiles.count, device.processors);
+    double busy = static_cast<double>(waves) * for_tile(tiles.steps);
+    if (sharing > 0) busy += for_tile(ceil_div(tiles.count % device.processors * tiles.steps, sharing));
+    return (sharing > 0 ? 5e-6 : 3e-6) + std::max(1e-6 * busy, seconds_to_read_b(tiles.work, *problem_, device));
   }
 
   [[nodiscard]] plan::Plan plan(runtime::Backend& backend) const {
@@ -134,10 +137,10 @@ class HopperTiling {
   [[nodiscard]] int sharers(int resident_blocks) const {
     const Tiles tiles(shape(), *problem_);
     const std::int64_t left = tiles.count % resident_blocks;
-    const std::int64_t blocks =
-        std::min<std::int64_t>(resident_blocks, left * std::min<std::int64_t>(tiles.steps / 2, 12));
-    if (blocks <= left || left * tiles.steps * blocks > std::numeric_limits<int>::max()) return 0;
-    return static_cast<int>(blocks % left * 16 <= blocks ? blocks / left * left : blocks);
+    std::int64_t blocks = std::min<std::int64_t>(resident_blocks, left * std::min<std::int64_t>(tiles.steps / 2, 12));
+    if (left > 0 && blocks % left * 16 <= blocks) blocks -= blocks % left;
+    const bool fits = left * tiles.steps * blocks <= std::numeric_limits<int>::max();
+    return blocks > left && fits ? static_cast<int>(blocks) : 0;
   }
 
   const MatmulProblem* problem_;
