@@ -87,8 +87,8 @@ struct WideningStage {
           widen<chosen>(widened[part % buffers], widener, stored, bytes, part % in_panel);
           TEGULA_UNROLL
           for (int half = 0; half < (IsHalf ? 2 : 1); ++half) {
-            const auto a = stage.a[IsHalf ? half : a_tile].template col_slice<Widened::cols>(part);
-            tile_detail::warp_group_product(sum, widened[part % buffers], a, Into::add, site);
+            const auto rows_of_a = stage.a[IsHalf ? half : a_tile].template col_slice<Widened::cols>(part);
+            tile_detail::warp_group_product(sum, widened[part % buffers], rows_of_a, Into::add, site);
           }
           mma_wait<buffers - 1>();
         }
