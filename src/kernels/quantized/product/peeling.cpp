@@ -78,7 +78,7 @@ void Peeling::widen_a() {
                                             .codes = codes,
                                             .scales = scales,
                                             .batch = entries}));
-    seconds += converter_.seconds_for(3 * elements_of(values, entries));
+    seconds += converter_.seconds_for((2 + 1.0 / detail::codes_in_byte(scales.format)) * elements_of(values, entries));
   }
   if (!splits) return;
   plan::Matrix<const void> parts = inner.b.transposed();
