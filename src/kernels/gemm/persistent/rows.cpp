@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <memory>
 #include <optional>
 
 #include "kernels/gemm/catalogue.hpp"
 #include "kernels/gemm/finishing/finishing.hpp"
+#include "kernels/gemm/persistent/last_wave.hpp"
 #include "kernels/gemm/preparation/preparation.hpp"
 #include "tegula/core/integers.hpp"
 
@@ -45,11 +45,7 @@ class Tiling {
     // after another.
     const auto parts =
         std::min(std::llround(std::sqrt(static_cast<double>(steps()) / (instance->config.cols <= 64 ? 1 : 3))), 16LL);
-    const std::int64_t clusters = std::min<std::int64_t>(resident, left * parts);
-    const bool fits = left * steps() * clusters <= std::numeric_limits<int>::max();
-    if (clusters <= left || !fits) return 0;
-    // Equal parts of each tile keep the clusters at the same k, where they find each other's operands in L2.
-    return static_cast<int>(clusters % left * 16 <= clusters ? clusters / left * left : clusters);
+    return sharers_of_last_wave(left, steps(), parts, resident);
   }
 
   [[nodiscard]] int slices(const DeviceInfo& device) const {

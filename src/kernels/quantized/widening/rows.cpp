@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <limits>
 
 #include "kernels/gemm/finishing/finishing.hpp"
+#include "kernels/gemm/persistent/last_wave.hpp"
 #include "kernels/quantized/product/row_parts.hpp"
 #include "kernels/quantized/rows.hpp"
 #include "kernels/quantized/widening/kernels.hpp"
@@ -137,10 +137,9 @@ class HopperTiling {
   [[nodiscard]] int sharers(int resident_blocks) const {
     const Tiles tiles(shape(), *problem_);
     const std::int64_t left = tiles.count % resident_blocks;
-    std::int64_t blocks = std::min<std::int64_t>(resident_blocks, left * std::min<std::int64_t>(tiles.steps / 2, 12));
-    if (left > 0 && blocks % left * 16 <= blocks) blocks -= blocks % left;
-    const bool fits = left * tiles.steps * blocks <= std::numeric_limits<int>::max();
-    return blocks > left && fits ? static_cast<int>(blocks) : 0;
+    const int blocks =
+        kernels::sharers_of_last_wave(left, tiles.steps, std::min<std::int64_t>(tiles.steps / 2, 12), resident_blocks);
+    return blocks > left ? blocks : 0;
   }
 
   const MatmulProblem* problem_;
