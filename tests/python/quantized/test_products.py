@@ -50,8 +50,9 @@ def test_activations_by_weights_in_every_kernel(format, device, rng):
         turned = matmul(b.T, a.T, device=device)
         assert turned.dtype == dtype
         assert_is_sum_in_float32(turned, b.T, a.T)
-    assert used >= {"cpu_generic"} if device == "cpu" else len(used) >= 3
-    assert device != "sim:sm90" or "hopper_widening_16x128" in used
+    hoppers = {kernel for kernel in used if kernel.startswith("hopper_widening")}
+    assert "cpu_generic" in used if device == "cpu" else len(used - hoppers) == 3
+    assert device != "sim:sm90" or "hopper_widening_16x128" in hoppers
 
 
 @pytest.mark.parametrize("format", ["mxfp4", "nvfp4", "mxfp6"])
