@@ -11,6 +11,7 @@ struct Range {
   int end = 0;
 
   [[nodiscard]] constexpr bool is_empty() const { return end <= first; }
+  [[nodiscard]] constexpr bool holds(Range part) const { return part.first >= first && part.end <= end; }
 
   /// The tiles of `size`, counted from 0, that it reaches into.
   [[nodiscard]] constexpr Range in_tiles(int size) const {
@@ -45,10 +46,11 @@ class Mask {
     return {std::max(queries_of(keys.first).first, 0), queries_of(std::min(keys.end, keys_) - 1).end};
   }
 
-  /// Whether each of the queries sees each of the keys.
-  [[nodiscard]] constexpr bool is_open(Range queries, Range keys) const {
-    return keys.first >= keys_of(queries.end - 1).first && keys.end <= keys_of(queries.first).end;
+  /// Those that each of the queries sees.
+  [[nodiscard]] constexpr Range common_keys(Range queries) const {
+    return {keys_of(queries.end - 1).first, keys_of(queries.first).end};
   }
+  [[nodiscard]] constexpr bool is_open(Range queries, Range keys) const { return common_keys(queries).holds(keys); }
 
  private:
   /// Past any tile.

@@ -34,6 +34,7 @@ class Attention : public OnDevice {
       spec.lengths.push_back(up_to(spec.keys - spec.starts.back()));
     }
     spec.has_sinks = up_to(2) == 1;
+    if (seed % 4 == 1) spec.scale = up_to(12) / std::sqrt(spec.size);
     spec.lay = static_cast<Lay>(up_to(3) - 1);
     return spec;
   }
@@ -76,16 +77,18 @@ TEST_P(Attention, WritesEveryRowOfManyTiles) {
   }
 }
 
-TEST_P(Attention, GivesARowTheSameBitsInAnyCompanyWhenBatchInvariant) {
-  const AttentionCase whole{.entries = 2,
+void expect_decoding_agrees_with_prefill(DType dtype, double scale, Device device) {
+  const AttentionCase whole{.dtype = dtype,
+                            .entries = 2,
                             .heads = 2,
                             .queries = 140,
                             .keys = 300,
                             .causal = true,
                             .window = 200,
+                            .scale = scale,
                             .starts = {0, 13},
                             .lengths = {20, 270}};
-  Attended prefill(whole, device());
+  Attended prefill(whole, device);
   prefill.options.batch_invariant = true;
   prefill.forward();
   ASSERT_EQ(prefill.forward_fault(), std::nullopt);
@@ -93,7 +96,9 @@ TEST_P(Attention, GivesARowTheSameBitsInAnyCompanyWhenBatchInvariant) {
   // The second entry alone, as it was when each of these queries was decoded, in a smaller cache at odd strides.
   for (const int query : {0, 77, 139}) {
     const int keys = 270 - 139 + query;
-    Attended decode({.heads = 2, .keys = keys, .causal = true, .window = 200, .lay = Lay::awkward}, device());
+    Attended decode(
+        {.dtype = dtype, .heads = 2, .keys = keys, .causal = true, .window = 200, .scale = scale, .lay = Lay::awkward},
+        device);
     for (int col = 0; col < 64; ++col) {
       for (const int head : {0, 1}) decode.q.at(0, head, 0, col) = prefill.q.at(1, head, query, col);
       for (int key = 0; key < keys; ++key) {
@@ -110,6 +115,12 @@ TEST_P(Attention, GivesARowTheSameBitsInAnyCompanyWhenBatchInvariant) {
       for (int col = 0; col < 64; ++col) ASSERT_EQ(decode.out.at(0, head, 0, col), prefill.out.at(1, head, query, col));
     }
   }
+}
+
+TEST_P(Attention, GivesARowTheSameBitsInAnyCompanyWhenBatchInvariant) {
+  expect_decoding_agrees_with_prefill(DType::bfloat16, 0.125, device());
+  // Here some rows of a warp raise their tops at a step, and others do not.
+  expect_decoding_agrees_with_prefill(DType::float16, 0.5, device());
 }
 
 TEST_P(Attention, GivesTheSameGradientsEachTimeWhenDeterministic) {

@@ -58,10 +58,12 @@ def test_the_pinned_backward_pass_copies_no_register_and_the_unpinned_one_does()
     assert max(pinned["gfx942"]) < 32
 
 
-def test_hoppers_softmax_runs_beside_a_product():
+def test_hoppers_usual_softmax_only_weighs_and_its_results_leave_in_whole_chunks():
     functions = sass_of("src/kernels/attention/tegula_attend_sm90").split("Function : ")[1:]
     assert len(functions) == 6
     for function in functions:
-        # From the wait for the scores to the wait for the product with the last values.
-        (between,) = re.findall(r"DEPBAR\.LE gsb0, 0x1(.*?)DEPBAR\.LE gsb0, 0x0", function, re.DOTALL)
-        assert between.count("MUFU.EX2") >= 32, function.split()[0]
+        # Some branch-free run has a step's exponentials, and neither looks for the largest score nor scales the sums.
+        runs = [run for run in re.split(r"BRA|BSYNC", function) if run.count("MUFU.EX2") >= 32]
+        assert len(runs) == 1, function.split()[0]
+        assert runs[0].count("FMNMX") + runs[0].count("FMUL") < 16, function.split()[0]
+        assert "STG.E.128" in function, function.split()[0]

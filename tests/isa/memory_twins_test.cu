@@ -1,7 +1,6 @@
 // Ordinary loads and stores, small asynchronous copies, and atomics.
 
 #include "isa/probe.hpp"
-#include "tegula/isa/atomics.hpp"
 
 #if !TEGULA_ON_GPU
 #include "isa/compare.hpp"
@@ -97,20 +96,28 @@ struct MoreAtomics : Probe<64, 16> {
   }
 };
 
-// The terms are small integers, whose sums are the same in any order.
-struct VectorAtomics : Probe<64> {
+struct Zeros : Probe<64> {
+  static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) { put(io.out, place(), Chunk{}); }
+};
+
+// The terms are subnormals and small integers, whose sums are the same in any order. The threads' runs overlap.
+struct BulkAdds : Probe<64, 1024> {
   static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
-    using Floats = isa::Run<float, 4>;
-    put(io.out, place(), Floats{});
-    isa::sync_block({});
     const auto words = get<Chunk>(io.in, place());
-    Floats terms{};
-    for (int i = 0; i < 4; ++i) terms.values[i] = static_cast<float>(words.values[i] % 1000);
-    isa::add_to_global(reinterpret_cast<Floats*>(io.out) + words.values[0] % 7, terms, {});
+    isa::Run<float, 4> terms{{std::bit_cast<float>(words.values[0] % 1000)}};
+    for (int i = 1; i < 4; ++i) terms.values[i] = static_cast<float>(words.values[i] % 1000);
+    isa::store_shared(at(16 * place()), terms, {});
+    isa::fence_async_proxy({});
+    isa::sync_block({});
+    isa::bulk_add(reinterpret_cast<float*>(io.out) + 4 * (words.values[0] % 7), at(16 * (place() / 2)),
+                  static_cast<int>(16 * (1 + place() % 32)), {});
+    isa::bulk_commit({});
+    isa::bulk_wait_read<0>({});
   }
 };
 
-TEGULA_KERNEL(probe_vector_atomics, VectorAtomics);
+TEGULA_KERNEL(probe_zeros, Zeros);
+TEGULA_KERNEL(probe_bulk_adds, BulkAdds);
 TEGULA_KERNEL(probe_more_atomics, MoreAtomics);
 TEGULA_KERNEL(probe_widths, Widths);
 TEGULA_KERNEL(probe_small_copies, SmallCopies);
@@ -146,9 +153,18 @@ TEST_P(MemoryTwins, AddAtomicallyInSharedMemoryAndIn64Bits) {
           plainly(probe_more_atomics));
 }
 
-TEST_P(MemoryTwins, AddFourFloatsAtomically) {
-  compare(random_words(4 * VectorAtomics::threads), {{"add_to_global"}, 4 * VectorAtomics::threads},
-          plainly(probe_vector_atomics));
+TEST_P(MemoryTwins, AddRunsOfFloatsAtomically) {
+  const Words in = random_words(4 * BulkAdds::threads);
+  std::vector<float> wanted(in.size());
+  for (unsigned thread = 0; thread < BulkAdds::threads; ++thread) {
+    for (unsigned i = 0; i < 4 * (1 + thread % 32); ++i)
+      wanted[4 * (in[4 * thread] % 7) + i] += i % 4 == 0 ? 0 : static_cast<float>(in[thread / 2 * 4 + i] % 1000);
+  }
+  const auto start = [](const Buffers& io, Device device) {
+    plainly(probe_zeros)(io, device);
+    plainly(probe_bulk_adds)(io, device);
+  };
+  EXPECT_EQ(bits_as<float>(compare(in, {{"bulk_add"}, in.size()}, start)), wanted);
 }
 
 INSTANTIATE_TEST_SUITE_P(Isa, MemoryTwins, both_devices(), device_label);

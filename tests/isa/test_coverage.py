@@ -6,7 +6,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 INSTRUCTIONS = HERE.parents[1] / "include/tegula/isa"
-BESIDE_THEIR_TWINS = ["atomics", "codes", "fp8_mma", "lanes", "streaming", "words"]
+BESIDE_THEIR_TWINS = ["codes", "fp8_mma", "lanes", "streaming", "words"]
 # What several instructions share, and hints to the simulator and to AMD's compiler.
 NOT_INSTRUCTIONS = {"reinterpret", "chain_words", "allow_unwritten", "afresh"}
 

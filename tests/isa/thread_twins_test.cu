@@ -34,6 +34,13 @@ struct Election : Probe<64> {
   }
 };
 
+// It holds in no lane of the first warp, and in one lane of each of the others.
+struct Votes : Probe<128> {
+  static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
+    record(io, 0, isa::any_lane(place() == 32 || place() == 81 || place() == 127, {}) ? 1 : 0);
+  }
+};
+
 struct Shuffles : Probe<64> {
   static TEGULA_DEVICE void run(const Buffers& io, Shared /*shared*/) {
     for (unsigned lanes = 0; lanes < 32; ++lanes) {
@@ -138,6 +145,7 @@ struct Clock : Probe<32, 4096> {
 TEGULA_KERNEL(probe_clock, Clock);
 TEGULA_KERNEL(probe_indices, Indices);
 TEGULA_KERNEL(probe_election, Election);
+TEGULA_KERNEL(probe_votes, Votes);
 TEGULA_KERNEL(probe_shuffles, Shuffles);
 TEGULA_KERNEL(probe_gathers, Gathers);
 TEGULA_KERNEL(probe_meetings, Meetings);
@@ -155,6 +163,12 @@ TEST_P(ThreadTwins, KnowTheirPlaceInTheGrid) {
 TEST_P(ThreadTwins, ElectOneLaneAndAlwaysTheSame) {
   const Output output{{"elect_lane, lanes elected", "elect_lane, the same again"}, Election::threads};
   EXPECT_EQ(compare({0}, output, plainly(probe_election)), Words(output.words(), 1));
+}
+
+TEST_P(ThreadTwins, FindWhatHoldsInAnyLaneOfAWarp) {
+  Words wanted(Votes::threads, 1);
+  std::fill_n(wanted.begin(), 32, 0);
+  EXPECT_EQ(compare({0}, {{"any_lane"}, Votes::threads}, plainly(probe_votes)), wanted);
 }
 
 TEST_P(ThreadTwins, CountTheCyclesOfConflicts) {

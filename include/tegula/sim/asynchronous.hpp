@@ -62,11 +62,13 @@ struct BulkCopy {
   detail::TensorMap map{};
   detail::BoxCorner corner;
   Site site;
+  bool adds_floats = false;
 };
 
 /// `blocks` has a bit for each block of the cluster that receives the box.
 void bulk_load(const BulkCopy& copy, std::uint32_t barrier, unsigned blocks);
 void bulk_store(const BulkCopy& copy);
+void bulk_add(float* to, std::uint32_t from, int bytes, Site site);
 void bulk_commit(Site site);
 void bulk_wait_read(int pending, Site site);
 

@@ -44,8 +44,7 @@ enum class Ordering : std::uint8_t { relaxed, release };
 
 /// Adds to an integer in global memory, and gives what it held.
 int atomic_add(int* address, int value, Ordering ordering, Site site);
-/// These three order nothing, and nobody can wait for them.
-void atomic_add(float* first, const float* values, int count, Site site);
+/// These two order nothing, and nobody can wait for them.
 std::int64_t atomic_add(std::int64_t* address, std::int64_t value, Site site);
 std::uint32_t atomic_add_shared(std::uint32_t address, std::uint32_t value, Site site);
 /// Waits until an integer in global memory is at least `value`, and acquires what was released until it got there.

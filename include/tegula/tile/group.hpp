@@ -36,10 +36,7 @@ struct Warps {
   static TEGULA_DEVICE bool any(bool holds, Site site = {})
     requires(Count == 1)
   {
-    unsigned found = holds ? 1 : 0;
-    TEGULA_UNROLL
-    for (unsigned lanes = 1; lanes < warp_lanes; lanes *= 2) found |= isa::shuffle_xor(found, lanes, site);
-    return found != 0;
+    return isa::any_lane(holds, site);
   }
 
   /// Waits for the group, and orders its accesses to memory.
@@ -47,16 +44,16 @@ struct Warps {
     if constexpr (Count == 1) {
       isa::sync_warp(site);
     } else {
-      isa::sync_named(barrier_of(index(site)), threads, site);
+      isa::sync_named(barrier_of(own_index(site)), threads, site);
     }
   }
 
   /// Holds the group until the one before it has called `give_way`. It only paces them, and orders no memory. A group
   /// must not give way again before the next has gone on.
   static TEGULA_DEVICE void wait_for_turn(Site site = {}) {
-    isa::pace<true>(last_barrier - index(site), 2 * threads, site);
+    isa::pace<true>(last_barrier - own_index(site), 2 * threads, site);
   }
-  static TEGULA_DEVICE void give_way(Site site = {}) { give_way_to(index(site) + 1, site); }
+  static TEGULA_DEVICE void give_way(Site site = {}) { give_way_to(own_index(site) + 1, site); }
 
   /// For turns that go round.
   static TEGULA_DEVICE void give_way_to(int group, Site site = {}) {
@@ -64,6 +61,13 @@ struct Warps {
   }
 
  private:
+  /// For a barrier's number. A shift is cheaper than the wait for a shuffle. A quotient comes after one, or it would be
+  /// kept in a register.
+  static TEGULA_DEVICE int own_index(Site site) {
+    const unsigned warp = isa::thread_index() / warp_lanes;
+    return static_cast<int>(((Count & (Count - 1)) == 0 ? warp : isa::uniform(warp, site)) / Count);
+  }
+
   /// A block has barriers 1 to 15 beside its own. Pacing takes them from 15 down.
   static constexpr int last_barrier = 15;
 

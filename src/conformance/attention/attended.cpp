@@ -205,6 +205,8 @@ Fault Attended::backward_fault() {
   const int value_size = spec.value_size.value_or(spec.size);
   const int terms = spec.heads * spec.queries + spec.keys;
   const double rounding = rounding_of(spec.dtype);
+  // The heads of a group may be added up in shares, each of which is rounded.
+  const double sharing = spec.heads > spec.key_heads ? rounding : 0;
   std::vector<Bounded> of_keys(element_count(k.view().shape));
   std::vector<Bounded> of_values(element_count(v.view().shape));
   std::vector<Bounded> of_sinks(spec.heads);
@@ -232,15 +234,15 @@ Fault Attended::backward_fault() {
         const double grad = grad_out.at(entry, head, query, col);
         slope.add(grad, 0, v.at(entry, row.key_head, row.keys[i], col), value_size);
         of_values[index * value_size + col].add(
-            weight, weight * (rounding + row.logit_error) + underflow_of(spec.dtype), grad, terms);
+            weight, weight * (rounding + sharing + row.logit_error) + underflow_of(spec.dtype), grad, terms);
       }
       const double error =
           weight * (slope.error + (std::abs(slope.value) + slope.error) * (rounding + row.logit_error)) +
           underflow_of(spec.dtype);
       for (int col = 0; col < spec.size; ++col) {
         of_query[col].add(weight * slope.value, error, row.scale * k.at(entry, row.key_head, row.keys[i], col), terms);
-        of_keys[index * spec.size + col].add(weight * slope.value, error, row.scale * q.at(entry, head, query, col),
-                                             terms);
+        of_keys[index * spec.size + col].add(weight * slope.value, error + sharing * std::abs(weight * slope.value),
+                                             row.scale * q.at(entry, head, query, col), terms);
       }
     }
     for (int col = 0; col < spec.size; ++col) verdict.check("grad_q", grad_q, {entry, head, query, col}, of_query[col]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 #include <span>
+#include <utility>
 
 #include "kernels/gemm/preparation/repack.hpp"
 #include "kernels/gemm/row.hpp"
@@ -20,18 +21,17 @@ std::vector<Heads*> inputs_of(AttentionProblem& problem) {
   return {&problem.q, &problem.k, &problem.v};
 }
 
+Heads dense(const Heads& like) {
+  const std::int64_t head = std::int64_t{like.rows} * like.cols;
+  return {nullptr, like.heads * head, head, like.cols, 1, like.heads, like.rows, like.cols};
+}
+
 /// Dense, but what was broadcast over entries or heads still is.
 Heads layout_of_copy(const Heads& from) {
-  const std::int64_t head = std::int64_t{from.rows} * from.cols;
-  const std::int64_t entry = from.head_stride != 0 ? from.heads * head : head;
-  return {nullptr,
-          from.entry_stride != 0 ? entry : 0,
-          from.head_stride != 0 ? head : 0,
-          from.cols,
-          1,
-          from.heads,
-          from.rows,
-          from.cols};
+  Heads copy = dense(from);
+  if (from.head_stride == 0) copy.entry_stride = std::exchange(copy.head_stride, 0);
+  if (from.entry_stride == 0) copy.entry_stride = 0;
+  return copy;
 }
 
 Stages stages_of(Target target) {
@@ -119,23 +119,48 @@ class Builder {
       work_.padded_size = last.size;
       work_.sums = room_.take_floats(heads * work_.padded_rows * work_.padded_size);
     }
+    if (passes_->dealing == Dealing::persistent && heads * problem().queries() > 0)
+      work_.taken = reinterpret_cast<int*>(room_.take(most_passes * sizeof(int)));
     add_stage(*stages_.statistics, heads * std::max(work_.padded_rows, problem().queries()));
-    for (const Instance& instance : passes_->instances) add_pass(instance);
+    for (const Instance& instance : passes_->instances) {
+      keeps_keys(instance) ? add_pass_by_keys(instance) : add_pass(instance);
+      if (work_.taken != nullptr) ++work_.taken;
+    }
     if (adds) add(hopper_query_rounding(), ceil_div(heads * (work_.padded_rows / band), stage_threads / 32));
     add(*stages_.sink_gradients, problem().grad_sinks.heads);
   }
 
+  void add_pass_by_keys(const Instance& instance) {
+    const Work whole = work_;
+    work_.share = passes_->share(problem(), instance, backend_->resident_blocks(*instance.kernel));
+    const int shares = ceil_div(problem().group(), work_.share);
+    if (shares <= 1) return add_pass(instance);
+    work_.shares = static_cast<unsigned>(shares);
+    for (Heads* gradient : {&work_.problem.grad_k, &work_.problem.grad_v}) {
+      gradient->heads *= shares;
+      *gradient = dense(*gradient);
+      gradient->data = room_.take(problem().entries * gradient->entry_stride * 2);
+    }
+    add_pass(instance);
+    work_.problem.k = std::exchange(work_.problem.grad_k, whole.problem.grad_k);
+    work_.problem.v = std::exchange(work_.problem.grad_v, whole.problem.grad_v);
+    add_stage(*stages_.join_shares, all_heads(problem().grad_k) * problem().capacity());
+    work_ = whole;
+  }
+
   void add_pass(const Instance& instance) {
-    const std::int64_t tiles = passes_->tiles(problem(), instance);
+    const std::int64_t tiles = passes_->tiles(problem(), instance) * unsigned{work_.shares};
     if (only_measures_ || tiles == 0) return;
-    const Heads& kept = keeps_keys(instance) || is_packed(passes_->dealing) ? problem().k : problem().q;
+    const Heads& kept = keeps_keys(instance)          ? problem().grad_k
+                        : is_packed(passes_->dealing) ? problem().k
+                                                      : problem().q;
     const auto heads = static_cast<unsigned>(all_heads(kept));
     const bool is_persistent = passes_->dealing == Dealing::persistent;
     const auto resident = static_cast<unsigned>(is_persistent ? backend_->resident_blocks(*instance.kernel) : 0);
     work_.tiles = static_cast<int>(tiles / heads);
     const bool is_uneven = problem().is_causal && work_.tiles > 1;
     // With fewer tiles, pairs would leave more of the last wave idle than they save.
-    work_.is_paired = is_persistent && is_uneven && tiles > 3 * resident / 2;
+    work_.is_paired = is_persistent && work_.taken == nullptr && is_uneven && tiles > 3 * resident / 2;
     const unsigned places = work_.is_paired ? ceil_div(work_.tiles, 2) : work_.tiles * work_.slices;
     const unsigned section = is_uneven && !work_.is_paired ? std::min(heads, heads_in_cache(instance, kept)) : 1;
     work_.order = {static_cast<unsigned>(kept.heads), heads, section, section * places};
@@ -204,6 +229,13 @@ int Passes::slices(const AttentionProblem& problem, int blocks) const {
   const int steps = std::min(problem.capacity(), problem.window) / instance.step;
   const std::int64_t room = blocks / std::max<std::int64_t>(tiles(problem, instance), 1);
   return static_cast<int>(std::clamp<std::int64_t>(std::min<std::int64_t>(room, steps / least_steps), 1, most));
+}
+
+int Passes::share(const AttentionProblem& problem, const Instance& instance, int blocks) const {
+  // Under a causal mask it takes two waves for the short tiles to even out the long ones.
+  const std::int64_t wanted = std::int64_t{blocks} * (problem.is_causal ? 2 : 1);
+  const std::int64_t shares = wanted / std::max<std::int64_t>(tiles(problem, instance), 1);
+  return static_cast<int>(ceil_div(std::int64_t{std::max(problem.group(), 1)}, std::max<std::int64_t>(shares, 1)));
 }
 
 plan::Plan Passes::plan(const AttentionProblem& problem, runtime::Backend& backend) const {

@@ -168,9 +168,9 @@ std::vector<Family> families() {
                    detail::TensorMapSpec::max_stride_bytes / 2});
   };
   add_hopper("attention_hopper", Dealing::persistent, {Role::forward}, hopper_forward(), 0.62);
-  add_hopper("attention_hopper_backward", Dealing::by_heads, {Role::by_keys_adding}, hopper_backward(), 0.52);
-  add_hopper("attention_hopper_backward_twice", Dealing::by_heads, {Role::by_queries, Role::by_keys}, hopper_backward(),
-             0.58);
+  add_hopper("attention_hopper_backward", Dealing::persistent, {Role::by_keys_adding}, hopper_backward(), 0.52);
+  add_hopper("attention_hopper_backward_twice", Dealing::persistent, {Role::by_queries, Role::by_keys},
+             hopper_backward(), 0.58);
   add_portable<Target::sm80>(all);
   add_cdna<Target::gfx942>(all);
   add_cdna<Target::gfx950>(all);

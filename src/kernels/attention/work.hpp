@@ -72,6 +72,9 @@ struct Work {
   int tiles = 0;  ///< of a head
   /// Each place of the order is a long tile and then a short one, so that all take as long.
   bool is_paired = false;
+  /// Where blocks persist and take whatever comes next, it counts the places taken after their first. There is one for
+  /// each pass, and the launch for the statistics clears them.
+  int* taken = nullptr;
 
   /// Above 1, a place's rank also counts slices of the keys. A slice leaves a `Part` and a sum for each row.
   int slices = 1;
@@ -83,6 +86,9 @@ struct Work {
   int padded_size = 0;
 
   Statistics statistics{};
+  /// In a pass by keys, so many blocks share out the heads of a group. Each counts as a key head of the gradients.
+  detail::Divisor shares{1};
+  int share = 1;  ///< the most heads in one
 };
 
 /// What the copy engine's third axis must reach.
@@ -115,11 +121,13 @@ using Instances = std::vector<Instance>;
 struct Stages {
   const Kernel* merge;
   const Kernel* statistics;
+  const Kernel* join_shares;
   const Kernel* sink_gradients;
 };
 
+inline constexpr int most_passes = 2;
 inline constexpr int stage_threads = 256;
-/// In `merge` and `statistics`, so many lanes share an item.
+/// In all but `sink_gradients`, so many lanes share an item.
 inline constexpr int stage_lanes = 8;
 
 TEGULA_DECLARE_FOR_TARGETS(Instances, portable_forward);

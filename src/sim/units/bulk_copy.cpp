@@ -1,6 +1,8 @@
 // Barriers in shared memory, and the copy engine that signals them.
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstring>
 
 #include "sim/machine.hpp"
@@ -60,6 +62,14 @@ int each_chunk(Block& block, const BulkCopy& copy, const Visitor& visit) {
                 inside});
   }
   return box_bytes;
+}
+
+void add_floats(const Chunk& chunk) {
+  std::array<float, chunk_bytes / sizeof(float)> terms{};
+  std::memcpy(terms.data(), chunk.shared, chunk_bytes);
+  const auto flushed = [](float x) { return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x; };
+  auto* const sums = reinterpret_cast<float*>(chunk.global);
+  for (std::size_t i = 0; i < terms.size(); ++i) sums[i] = flushed(flushed(sums[i]) + flushed(terms[i]));
 }
 
 void start_load(const BulkCopy& copy, std::uint32_t address, unsigned rank) {
@@ -186,7 +196,7 @@ void bulk_store(const BulkCopy& copy) {
                   copy.corner.line);
   Thread& thread = machine.thread();
   const Access read = machine.access(Use::read, Proxy::asynchronous, machine.open_group(thread.stores), copy.site);
-  Access write = machine.access(Use::write, Proxy::asynchronous, read.done, copy.site);
+  Access write = machine.access(copy.adds_floats ? Use::atomic : Use::write, Proxy::asynchronous, read.done, copy.site);
   // A kernel waits only until a store has read its tile.
   write.done.time = Epoch::never;
   each_chunk(*thread.block, copy, [&](const Chunk& chunk) {
@@ -195,6 +205,15 @@ void bulk_store(const BulkCopy& copy) {
     machine.check_global(chunk.global, chunk_bytes, chunk_bytes, write);
   });
   thread.stores.open.push_back(copy);
+}
+
+void bulk_add(float* to, std::uint32_t from, int bytes, Site site) {
+  if (bytes <= 0 || bytes % chunk_bytes != 0)
+    Machine::current().fault(site, "a bulk addition has ", bytes, " bytes, which is no positive multiple of 16");
+  const int count = bytes / 4;
+  const TensorMapSpec run{
+      .address = to, .length = count, .lines = 1, .element_bytes = 4, .box_length = count, .box_lines = 1};
+  bulk_store({from, encode(run), {}, site, true});
 }
 
 void bulk_commit(Site /*site*/) { Machine::current().thread().stores.commit(); }
@@ -206,7 +225,8 @@ void bulk_wait_read(int pending, Site site) {
   for (auto& groups = thread.stores.committed; std::ssize(groups) > pending; groups.pop_front()) {
     for (const BulkCopy& copy : groups.front()) {
       // As on an H100, a line that ends within 16 bytes gets all of them.
-      each_chunk(*thread.block, copy, [](const Chunk& chunk) {
+      each_chunk(*thread.block, copy, [&](const Chunk& chunk) {
+        if (copy.adds_floats) return add_floats(chunk);
         std::memcpy(chunk.global, chunk.shared, chunk.inside > 0 ? chunk_bytes : 0);
       });
     }

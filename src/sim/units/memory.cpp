@@ -196,13 +196,6 @@ int atomic_add(int* address, int value, Ordering ordering, Site site) {
   return held;
 }
 
-void atomic_add(float* first, const float* values, int count, Site site) {
-  Machine& machine = Machine::current();
-  machine.yield(site);
-  machine.check_global(first, count * sizeof(float), count * sizeof(float), own(Use::atomic, site));
-  for (int i = 0; i < count; ++i) first[i] += values[i];
-}
-
 std::int64_t atomic_add(std::int64_t* address, std::int64_t value, Site site) {
   Machine& machine = Machine::current();
   machine.yield(site);

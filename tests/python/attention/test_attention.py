@@ -59,9 +59,11 @@ def assert_all_close(got, wanted):
     ],
 )
 @pytest.mark.parametrize(("dtype", "size", "causal"), [(torch.bfloat16, 128, True), (torch.float16, 64, False)])
-def test_errors_are_at_most_twice_pytorchs(where, device, dtype, size, causal):
+@pytest.mark.parametrize("spread", [1, 4])
+def test_errors_are_at_most_twice_pytorchs(where, device, dtype, size, causal, spread):
     shape = (2, 4, 1024, size) if where == "cuda" else (1, 1, 200, size)
     operands = randoms(shape, shape, shape, dtype=dtype, device=where)
+    operands[0].detach().mul_(spread)
     wide = [one.detach().double().requires_grad_() for one in operands]
     exact = with_gradients(theirs(*wide, is_causal=causal), wide)
     peer = with_gradients(theirs(*operands, is_causal=causal), operands)
@@ -71,7 +73,7 @@ def test_errors_are_at_most_twice_pytorchs(where, device, dtype, size, causal):
             [torch.linalg.vector_norm(a - b, norm) for a, b in zip(each, exact, strict=True)] for each in (mine, peer)
         )
         ratios = [float(a / b) for a, b in zip(*errors, strict=True)]
-        print(f"{device or where}, {dtype}, norm {norm}: out, q, k and v have", *(f"{one:.2f}" for one in ratios))
+        print(f"{device or where}, {dtype}, spread {spread}, norm {norm}:", *(f"{one:.2f}" for one in ratios))
         assert max(ratios) <= 2
 
 
@@ -109,7 +111,13 @@ def test_a_row_with_nothing_to_attend_to_is_zeros_with_zero_gradients(device):
 
 
 @pytest.mark.parametrize(
-    ("device", "kernel"), [("cpu", None), ("sim:sm90", "attention_hopper"), ("sim:sm80", "attention_decode")]
+    ("device", "kernel"),
+    [
+        ("cpu", None),
+        ("sim:sm90", "attention_hopper"),
+        ("sim:sm80", "attention_decode"),
+        ("sim:sm80", "attention_tiles"),
+    ],
 )
 @pytest.mark.parametrize("size", [300, 10000])
 def test_huge_logits_pick_one_value_exactly(device, kernel, size):
@@ -120,6 +128,19 @@ def test_huge_logits_pick_one_value_exactly(device, kernel, size):
     assert torch.equal(out, wanted.half())
     torch.testing.assert_close(our_lse.double(), lse, rtol=64 * 2**-23, atol=0)
     assert not tegula.attention(q, k, v, sinks=torch.tensor([3e38]), device=device, kernel=kernel).any()
+
+
+@pytest.mark.parametrize("device", ["sim:sm90", "sim:sm80", "sim:gfx950", GPU])
+def test_the_rounding_of_a_late_weight_that_stands_out_cancels(device):
+    q, k = torch.zeros(1, 1, 64, 8), torch.zeros(1, 1, 300, 8)
+    # The other keys have 10⁻⁴ of the weight, and values of 0: that is far less than half of bfloat16's step.
+    q[..., 0], k[:, :, 277, 0] = torch.linspace(15, 20, 64), 1
+    v = torch.zeros(1, 1, 300, 64)
+    v[:, :, 277] = torch.linspace(1, 2, 64)
+    where, device = (device, None) if device == "cuda" else ("cpu", device)
+    q, k, v = (one.to(where, torch.bfloat16) for one in (q, k, v))
+    out = tegula.attention(q, k, v, scale=1.0, batch_invariant=True, device=device)
+    assert torch.equal(out, v[:, :, 277:278].expand_as(out))
 
 
 def test_vmap_joins_the_batch():

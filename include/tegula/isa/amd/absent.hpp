@@ -41,6 +41,7 @@ TEGULA_ABSENT void bulk_load(SharedAddress, const TensorMap&, BoxCorner, SharedA
 TEGULA_ABSENT void bulk_prefetch(const TensorMap&, BoxCorner);
 TEGULA_ABSENT void bulk_multicast(SharedAddress, const TensorMap&, BoxCorner, SharedAddress, std::uint16_t, Site);
 TEGULA_ABSENT void bulk_store(const TensorMap&, BoxCorner, SharedAddress, Site);
+TEGULA_ABSENT void bulk_add(float*, SharedAddress, int, Site);
 TEGULA_ABSENT void bulk_commit(Site);
 TEGULA_ABSENT void sync_cluster(Site);
 TEGULA_ABSENT void wait_for_earlier_launches(Site);

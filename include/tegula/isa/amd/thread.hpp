@@ -55,6 +55,8 @@ TEGULA_DEVICE T shuffle_xor(T value, unsigned lanes, Site /*site*/) {
   return std::bit_cast<T>(words);
 }
 
+TEGULA_DEVICE bool any_lane(bool holds, Site /*site*/) { return __builtin_amdgcn_ballot_w64(holds) != 0; }
+
 TEGULA_DEVICE void sync_warp(Site /*site*/) {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
   __builtin_amdgcn_wave_barrier();

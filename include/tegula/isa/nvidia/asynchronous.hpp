@@ -96,7 +96,15 @@ TEGULA_DEVICE void bulk_store(const TensorMap& map, BoxCorner at, SharedAddress 
                : "memory");
 }
 
-/// Closes a group of this thread's `bulk_store`s.
+/// Starts to add floats to those in global memory, each atomically. Both runs begin and end on 16 bytes. It takes
+/// subnormals for zeros.
+TEGULA_DEVICE void bulk_add(float* to, SharedAddress from, int bytes, Site /*site*/) {
+  asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32 [%0], [%1], %2;" ::"l"(to), "r"(from),
+               "r"(bytes)
+               : "memory");
+}
+
+/// Closes a group of this thread's `bulk_store`s and `bulk_add`s.
 TEGULA_DEVICE void bulk_commit(Site /*site*/) { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
 /// Waits until all but the last `Pending` of this thread's groups have read their shared memory.

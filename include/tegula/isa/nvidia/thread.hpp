@@ -38,6 +38,9 @@ TEGULA_DEVICE T shuffle_xor(T value, unsigned lanes, Site /*site*/) {
   return __shfl_xor_sync(~0U, value, lanes);
 }
 
+/// Whether it holds in any lane of the warp. All lanes must call it.
+TEGULA_DEVICE bool any_lane(bool holds, Site /*site*/) { return __any_sync(~0U, static_cast<int>(holds)) != 0; }
+
 TEGULA_DEVICE void sync_warp(Site /*site*/) { __syncwarp(); }
 TEGULA_DEVICE void sync_block(Site /*site*/) { __syncthreads(); }
 

@@ -53,6 +53,8 @@ inline void bulk_store(const TensorMap& map, BoxCorner at, SharedAddress from, S
   sim::bulk_store({from, map, at, site});
 }
 
+inline void bulk_add(float* to, SharedAddress from, int bytes, Site site) { sim::bulk_add(to, from, bytes, site); }
+
 inline void bulk_commit(Site site) { sim::bulk_commit(site); }
 
 template <int Pending>

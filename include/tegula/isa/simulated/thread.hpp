@@ -32,6 +32,14 @@ T shuffle_xor(T value, unsigned lanes, Site site) {
   return sim::exchange(value, site)[(thread_index() ^ lanes) % Facts::lanes];
 }
 
+inline bool any_lane(bool holds, Site site) {
+  const auto all = sim::exchange(holds, site);
+  for (int lane = 0; lane < Facts::lanes; ++lane) {
+    if (all[lane]) return true;
+  }
+  return false;
+}
+
 inline void sync_warp(Site site) { sim::sync_warp(site); }
 inline void sync_block(Site site) { sim::sync_block(site); }
 inline void sync_named(int barrier, int threads, Site site) { sim::sync_named(barrier, threads, site); }

@@ -75,7 +75,8 @@ struct PinnedBackward {
     const auto keep = [&](auto& operand, plan::Heads from) {
       const int start = keeps_keys ? tile.used.start : 0;
       if (keeps_keys) from.rows = start + tile.used.count;
-      load_rows(operand, from, [&](int i) { return Query{tile.entry, tile.head, start + tile.first + row + i}; });
+      load_rows(operand, from,
+                [&](int i) { return Query{tile.entry, tile.kept_head(in), start + tile.first + row + i}; });
       operand.hold();
     };
     keep(kept.template get<0>(), keeps_keys ? in.problem.k : in.problem.q);

@@ -1,10 +1,11 @@
-// Hopper's forward pass, on FlashAttention-3's schedule (Shah et al., arXiv 2407.08608). One thread fetches tiles, and
-// each consumer is a warp group with 64 queries. A consumer's softmax hides behind its own product with the last
-// values, and behind the other consumers' products, for they take the matrix unit in turns.
+// Hopper's forward pass, after FlashAttention-3's schedule (Shah et al., arXiv 2407.08608). One thread fetches tiles,
+// and each consumer is a warp group with 64 queries. They take the matrix unit in turns, so that one's softmax hides
+// behind the others' products.
 
 #include "kernels/attention/hopper/bulk_heads.hpp"
+#include "kernels/attention/hopper/places.hpp"
 #include "kernels/attention/instances.hpp"
-#include "kernels/attention/steps/softmax.hpp"
+#include "kernels/attention/steps/lazy_softmax.hpp"
 
 namespace tegula::attending {
 inline namespace TEGULA_TARGET {
@@ -14,6 +15,7 @@ struct HopperShape {
   int consumers;
   int keys;
   int query_stages;
+  int stages;  ///< of keys, and of values
 };
 
 template <class T, HopperShape shape>
@@ -28,8 +30,8 @@ struct HopperForward {
   using QueryTile = SharedTile<T, rows, size>;
   using KeyTile = SharedTile<T, step, size>;
   using Scores = RegisterTile<float, 64, step, WarpGroup>;
-  using Weights = RegisterTile<T, 64, step, WarpGroup>;
   using Sum = RegisterTile<float, 64, size, WarpGroup>;
+  using Softmax = LazySoftmax<Scores, T>;
 
   /// A tile of queries. The one after the last has an entry of -1.
   struct alignas(16) Task {
@@ -48,8 +50,8 @@ struct HopperForward {
   struct Shared {
     SharedArray<Staging<T>, warps> staging;
     Ring<QueryTile, shape.query_stages, warps> queries;
-    Ring<KeyTile, 2, warps> keys;
-    Ring<KeyTile, 2, warps> values;
+    Ring<KeyTile, shape.stages, warps> keys;
+    Ring<KeyTile, shape.stages, warps> values;
     Mailbox<Task, warps> tasks;
   };
 
@@ -76,24 +78,23 @@ struct HopperForward {
   }
 
  private:
+  using Turns = attending::Turns<shape.consumers>;
+
   static TEGULA_DEVICE void produce(const Arguments& in, Shared shared) {
     const Work& work = in.work;
     in.q.prefetch_map();
     in.k.prefetch_map();
     in.v.prefetch_map();
     wait_for_earlier_launches();
-    TEGULA_ROLLED
-    for (unsigned turn = 2 * block_index().x; turn / 2 < work.order.count();
-         turn += turn % 2 == 0 ? 1 : 2 * grid_size().x - 1) {
-      const auto [entry, head, rank] = work.order(turn / 2);
-      if (turn % 2 == 1 && (!work.is_paired || 2 * rank + 1 == work.tiles)) continue;
-      const int first = (turn % 2 == 0 ? work.tiles - 1 - rank : rank) * rows;
-      const plan::UsedKeys used = work.problem.template used_keys<Memory>(entry);
-      const Task task{
-          {entry, head, first}, used, work.problem.mask(used.count).keys_of({first, first + rows}).in_tiles(step)};
+    each_place(work, [&](const TileOrder::Place& place) {
+      // It is the first tile that lacks consumers, since under a causal mask that has the fewest keys.
+      const int first = round_up(work.problem.queries(), 64) - (place.rank + 1) * rows;
+      const plan::UsedKeys used = work.problem.template used_keys<Memory>(place.entry);
+      const plan::Range keys = work.problem.mask(used.count).keys_of({std::max(first, 0), first + rows});
+      const Task task{{place.entry, place.head, first}, used, keys.in_tiles(step)};
       shared.tasks.post(task);
       if (!task.steps.is_empty()) fetch(in, shared, task);
-    }
+    });
     shared.tasks.post({{-1, 0, 0}, {}, {}});
   }
 
@@ -117,82 +118,97 @@ struct HopperForward {
   }
 
   static TEGULA_DEVICE void consume(const Work& in, Shared shared) {
-    const int consumer = WarpGroup::index();
-    if (consumer == shape.consumers - 1) WarpGroup::give_way_to(0);
+    const Turns turns;
     TEGULA_ROLLED
     for (; shared.tasks.wait().first.entry >= 0; shared.tasks.release()) {
       Sum sum;
-      OnlineSoftmax<Scores> softmax;
+      Softmax softmax;
       fill(sum, 0);
-      if (const Task task = shared.tasks.read(); !task.steps.is_empty())
-        attend(sum, softmax, in, shared, task, consumer);
+      if (const Task task = shared.tasks.read(); !task.steps.is_empty()) attend(sum, softmax, in, shared, task, turns);
 
       const Task done = shared.tasks.read();
-      const auto query_of = [&](int row) {
-        return Query{done.first.entry, done.first.head, done.first.index + 64 * consumer + row};
-      };
+      const int first = done.first.index + 64 * turns.consumer;
+      if (first < 0) continue;
+      const auto query_of = [&](int row) { return Query{done.first.entry, done.first.head, first + row}; };
       mul(sum, sum, softmax.finish(in, done.used.is_faulty != 0, query_of));
       store_rows(in.problem.out, sum, shared.staging[Warp::index()], query_of);
     }
-    if (consumer == 0) WarpGroup::wait_for_turn();
+    turns.close();
   }
 
-  static TEGULA_DEVICE void attend(Sum& sum, OnlineSoftmax<Scores>& softmax, const Work& in, Shared& shared,
-                                   const Task& task, int consumer) {
+  static TEGULA_DEVICE void attend(Sum& sum, Softmax& softmax, const Work& in, Shared& shared, const Task& task,
+                                   const Turns& turns) {
     const plan::Mask mask = in.problem.mask(task.used.count);
-    const int first = task.first.index + 64 * consumer;
-    const int next = consumer + 1 < shape.consumers ? consumer + 1 : 0;
-    const auto q = shared.queries.wait_full().template row_slice<64>(consumer);
-    KeyTile keys = shared.keys.wait_full();
+    const int first = task.first.index + 64 * turns.consumer;
+    const plan::Range steps = first < 0 ? plan::Range{} : mask.keys_of({first, first + 64}).in_tiles(step);
+    const auto q = shared.queries.wait_full().template row_slice<64>(turns.consumer);
+    pass(in, shared, turns, {task.steps.first, steps.is_empty() ? task.steps.end : steps.first});
+    if (steps.is_empty()) return shared.queries.release();
+
+    const plan::Range open = mask.common_keys({first, first + 64});
     Scores scores;
-    Weights weights;
-    const auto softmax_step = [&](int i) {
-      shared.keys.release();
-      if (!mask.is_open({first, first + 64}, {i * step, (i + 1) * step}))
-        hide(scores, i * step, [&](int row) { return mask.keys_of(first + row); });
-      const auto decay = softmax.raise_top(scores, in.scale_log2);
-      softmax.take_in(scores, in.scale_log2);
-      // With no branch here, ptxas would move the wait for the product that follows to before the softmax.
-      if (i + 1 < task.steps.end) keys = shared.keys.wait_full();
-      return decay;
-    };
-
-    WarpGroup::wait_for_turn();
-    mma_abt(scores, q, keys, Into::replace);
-    WarpGroup::give_way_to(next);
+    typename Softmax::Weights weights;
+    const KeyTile first_keys = shared.keys.wait_full();
+    turns.take([&] { mma_abt(scores, q, first_keys, Into::replace); });
     mma_wait();
-    softmax_step(task.steps.first);
-    convert(weights, scores);
-
+    shared.keys.release();
     TEGULA_ROLLED
-    for (int i = task.steps.first + 1; i < task.steps.end; ++i) {
-      WarpGroup::wait_for_turn();
-      mma_abt(scores, q, keys, Into::replace);
-      mma_ab(sum, weights, shared.values.wait_full());
-      WarpGroup::give_way_to(next);
+    for (int i = steps.first;;) {
+      if (!open.holds({i * step, (i + 1) * step})) apply_mask(scores, in, shared.tasks.read(), turns, i);
+      softmax.take(weights, scores, sum, in.scale_log2, [] {});
+      if (++i == steps.end) break;
+
+      const KeyTile keys = shared.keys.wait_full();
+      turns.take([&] {
+        mma_abt(scores, q, keys, Into::replace);
+        mma_ab(sum, weights, shared.values.wait_full());
+      });
+      softmax.count(weights);
       mma_wait<1>();
-      const auto decay = softmax_step(i);
+      shared.keys.release();
       mma_wait();
       shared.values.release();
-      mul(sum, sum, decay);
-      convert(weights, scores);
     }
-
     shared.queries.release();
-    const KeyTile values = shared.values.wait_full();
-    clear_unused<Warps<warps>>(in.problem, task.used, (task.steps.end - 1) * step, values);
-    mma_ab(sum, weights, values);
+    mma_ab(sum, weights, last_values(in, shared, steps.end - 1));
+    softmax.count(weights);
     mma_wait();
     shared.values.release();
+    pass(in, shared, turns, {steps.end, shared.tasks.read().steps.end});
+  }
+
+  /// The task is read again for it, which spares the loop some registers.
+  static TEGULA_DEVICE void apply_mask(Scores& scores, const Work& in, const Task& task, const Turns& turns, int i) {
+    const plan::Mask mask = in.problem.mask(task.used.count);
+    hide(scores, i * step, [&](int row) { return mask.keys_of(task.first.index + 64 * turns.consumer + row); });
+  }
+
+  /// Lets by the keys that only other consumers see.
+  static TEGULA_DEVICE void pass(const Work& in, Shared& shared, const Turns& turns, plan::Range steps) {
+    TEGULA_ROLLED
+    for (int i = steps.first; i < steps.end; ++i) {
+      turns.take([] {});
+      shared.keys.wait_full();
+      shared.keys.release();
+      last_values(in, shared, i);
+      shared.values.release();
+    }
+  }
+
+  /// Waits for values that may be an entry's last.
+  static TEGULA_DEVICE KeyTile last_values(const Work& in, Shared& shared, int i) {
+    const KeyTile values = shared.values.wait_full();
+    clear_unused<Warps<warps>>(in.problem, shared.tasks.read().used, i * step, values);
+    return values;
   }
 };
 
-// The smallest heads have the most softmax for their products, so three consumers hide it. The largest leave shared
-// memory for only one tile of queries.
-#define TEGULA_INSTANCES(X)                                                                 \
-  TEGULA_IN_BOTH_TYPES(X, attention_hopper_64, HopperForward, HopperShape{64, 3, 128, 2})   \
-  TEGULA_IN_BOTH_TYPES(X, attention_hopper_128, HopperForward, HopperShape{128, 2, 128, 2}) \
-  TEGULA_IN_BOTH_TYPES(X, attention_hopper_256, HopperForward, HopperShape{256, 2, 64, 1})
+// Three consumers keep the matrix unit busier than two. The largest heads have registers for only two, and shared
+// memory for one tile of queries.
+#define TEGULA_INSTANCES(X)                                                                   \
+  TEGULA_IN_BOTH_TYPES(X, attention_hopper_64, HopperForward, HopperShape{64, 3, 128, 2, 4})  \
+  TEGULA_IN_BOTH_TYPES(X, attention_hopper_128, HopperForward, HopperShape{128, 3, 64, 2, 3}) \
+  TEGULA_IN_BOTH_TYPES(X, attention_hopper_256, HopperForward, HopperShape{256, 2, 64, 1, 2})
 
 TEGULA_INSTANCES(TEGULA_DEFINE)
 

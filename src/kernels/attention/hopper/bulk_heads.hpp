@@ -27,12 +27,17 @@ class BulkHeads {
   }
 
   TEGULA_DEVICE void prefetch_map() const {
-    if (rows_ > 0) prefetch(view_);
+    if (rows_ > 0) tegula::prefetch(view_);
   }
 
   /// Where a head's rows from `start` on begin.
   [[nodiscard]] TEGULA_DEVICE BulkCorner top_of(int entry, int head, int start = 0) const {
     return {start, 0, entry * entry_stride_ + head * head_stride_};
+  }
+
+  /// Into L2.
+  TEGULA_DEVICE void prefetch(BulkCorner top, int row) const {
+    tegula::prefetch(view_, {top.corner.row + row, 0, top.shift});
   }
 
   TEGULA_DEVICE void load(const Tile& tile, BulkCorner top, int row, Arrival arrival, Site site = {}) const {
@@ -47,8 +52,9 @@ class BulkHeads {
 };
 
 /// The engine cannot stop at an entry's last key, and the rest of a cache may hold NaN, which no weight of 0 would
-/// hide. So the threads of `Group` zero what lies past it, in tiles that have arrived and begin at key `first`. A map
-/// that began before the tensor could be made to end there, but the engine is reported to fault on such a base.
+/// hide. So the first `Group` of the block zeroes what lies past it, in tiles that have arrived and begin at key
+/// `first`. A map that began before the tensor could be made to end there, but the engine is reported to fault on such
+/// a base.
 template <class Group, class... Tiles>
 TEGULA_DEVICE void clear_unused(const plan::AttentionProblem& problem, plan::UsedKeys used, int first,
                                 const Tiles&... tiles) {
@@ -56,7 +62,7 @@ TEGULA_DEVICE void clear_unused(const plan::AttentionProblem& problem, plan::Use
   using Chunks = tile_detail::Chunks<Tile, Group>;
   if (first + Tile::rows <= used.count || used.start + used.count == problem.capacity()) return;
   TEGULA_ROLLED
-  for (unsigned chunk = (used.count - first) * Chunks::in_line + Group::thread(); chunk < Chunks::count;
+  for (unsigned chunk = (used.count - first) * Chunks::in_line + isa::thread_index(); chunk < Chunks::count;
        chunk += Group::threads)
     (isa::store_shared(tiles.address_of(Chunks::position_of(chunk)), typename Chunks::Values{}, Site{}), ...);
   publish<Group>();

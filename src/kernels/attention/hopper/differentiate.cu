@@ -4,6 +4,7 @@
 // differs from run to run. The same bits each time take a second launch by queries, and seven.
 
 #include "kernels/attention/hopper/bulk_heads.hpp"
+#include "kernels/attention/hopper/places.hpp"
 #include "kernels/attention/hopper/query_sums.hpp"
 #include "kernels/attention/instances.hpp"
 #include "kernels/attention/steps/gradient.hpp"
@@ -19,6 +20,8 @@ struct HopperBackward {
   static constexpr bool adds = role == Role::by_keys_adding;
   /// The gradients and two tiles of scores are at most 192 registers.
   static constexpr int size = Size, width = size, rows = 128, step = keeps_keys ? 8192 / size : 128;
+  /// Whether a step's part of q's gradient waits for the next step to send it. That gains only with the larger heads.
+  static constexpr bool sends_late = adds && size == 128;
   using Consumers = Warps<8>;
   static constexpr int threads = Consumers::threads + WarpGroup::threads;
 
@@ -50,9 +53,11 @@ struct HopperBackward {
 
   struct Shared {
     SharedArray<SharedTile<T, rows, step>, adds ? 2 : 0> slopes;
-    SharedArray<Staging<T>, Consumers::warps> staging;
+    /// A warp's staging is also its outbox.
+    SharedArray<SharedTile<T, adds ? 32 : 16, 64>, Consumers::warps> staging;
     Ring<Kept, 1, Consumers::warps> kept;
-    Ring<Passing, keeps_keys ? 3 : 2, Consumers::warps> passing;
+    Ring<Passing, role == Role::by_keys ? 3 : 2, Consumers::warps> passing;
+    Mailbox<Tile, Consumers::warps> tiles;
   };
 
   static Arguments arguments(const Work& work, Device device) {
@@ -71,14 +76,15 @@ struct HopperBackward {
   }
 
   static TEGULA_DEVICE void run(const Arguments& in, Shared shared) {
+    shared.tiles.open();
     shared.kept.set_up();
     shared.passing.open();
     if (WarpGroup::index() == 2) {
       shrink_registers<24>();
-      if (WarpGroup::is_leader()) produce(in, shared, Tile(in.work, in.work.order(block_index().x)));
+      if (WarpGroup::is_leader()) produce(in, shared);
     } else {
       grow_registers<240>();
-      consume(in.work, shared, Tile(in.work, in.work.order(block_index().x)));
+      consume(in.work, shared);
     }
   }
 
@@ -96,14 +102,24 @@ struct HopperBackward {
     }
   };
 
-  static TEGULA_DEVICE void produce(const Arguments& in, Shared shared, const Tile& tile) {
+  static TEGULA_DEVICE void produce(const Arguments& in, Shared shared) {
+    each_place(in.work, [&](const TileOrder::Place& place) {
+      const Tile tile(in.work, place);
+      shared.tiles.post(tile);
+      fetch(in, shared, tile);
+    });
+    shared.tiles.post({});
+  }
+
+  static TEGULA_DEVICE void fetch(const Arguments& in, Shared& shared, const Tile& tile) {
     const plan::Range heads = tile.heads(in.work);
     if (heads.is_empty()) return;
     const int own = keeps_keys ? tile.used.start : 0;
     const int other = keeps_keys ? 0 : tile.used.start;
-    const auto kept = shared.kept.wait_empty();
-    in.kept_first.load(kept.first, in.kept_first.top_of(tile.entry, tile.head, own), tile.first, kept.filled);
-    in.kept_second.load(kept.second, in.kept_second.top_of(tile.entry, tile.head, own), tile.first, kept.filled);
+    const BulkCorner first = in.kept_first.top_of(tile.entry, tile.kept_head(in.work), own);
+    const BulkCorner second = in.kept_second.top_of(tile.entry, tile.kept_head(in.work), own);
+    in.kept_first.prefetch(first, tile.first);
+    in.kept_second.prefetch(second, tile.first);
     TEGULA_ROLLED
     for (int head = heads.first; head < heads.end; ++head) {
       TEGULA_ROLLED
@@ -114,12 +130,44 @@ struct HopperBackward {
         if constexpr (keeps_keys)
           in.statistics.load(stage.statistics, in.statistics.top_of(tile.entry, head), i * StatisticsTile::rows,
                              stage.filled);
+        if (head == heads.first && i == tile.steps.first) {
+          const auto kept = shared.kept.wait_empty();
+          in.kept_first.load(kept.first, first, tile.first, kept.filled);
+          in.kept_second.load(kept.second, second, tile.first, kept.filled);
+        }
       }
     }
   }
 
-  static TEGULA_DEVICE void consume(const Work& in, Shared shared, const Tile& tile) {
-    const int row = 64 * WarpGroup::index();
+  /// What a consumer keeps from one step to the next, beside its gradients.
+  struct Consumer {
+    Turns<2> turns;
+    /// Its last bit is the buffer of the slopes, and the rest the warp's index. Were that a constant, the compiler
+    /// would keep in registers every address that follows from it.
+    unsigned place = 2 * Warp::index();
+    float* unsent = nullptr;  ///< where the outbox is to go
+
+    [[nodiscard]] TEGULA_DEVICE int warp() const { return static_cast<int>(place / 2); }
+    [[nodiscard]] TEGULA_DEVICE int index() const { return static_cast<int>(place / 8); }
+    [[nodiscard]] TEGULA_DEVICE int row() const { return 64 * index(); }
+    TEGULA_DEVICE int next_buffer() {
+      place = isa::opaque(place ^ 1U);
+      return static_cast<int>(place % 2);
+    }
+    [[nodiscard]] TEGULA_DEVICE QuerySums::Outbox outbox(const Shared& shared) const {
+      return QuerySums::Outbox(shared.staging[warp()].address());
+    }
+  };
+
+  static TEGULA_DEVICE void consume(const Work& in, Shared shared) {
+    Consumer me;
+    TEGULA_ROLLED
+    for (; shared.tiles.wait().entry >= 0; shared.tiles.release()) differentiate(in, shared, me);
+    me.turns.close();
+  }
+
+  static TEGULA_DEVICE void differentiate(const Work& in, Shared& shared, Consumer& me) {
+    const Tile tile = shared.tiles.read();
     Gradient gradient;
     Gradient of_values;
     fill(gradient, 0);
@@ -127,43 +175,43 @@ struct HopperBackward {
     if (const plan::Range heads = tile.heads(in); !heads.is_empty()) {
       const auto of_rows = [&](Statistics::Kind kind) {
         return keeps_keys ? PerRow<Scores>{}
-                          : for_rows<Scores>(StoredStatistic(in, {tile.entry, tile.head, tile.first + row}, kind));
+                          : for_rows<Scores>(StoredStatistic(in, {tile.entry, tile.head, tile.first + me.row()}, kind));
       };
       const auto lse = of_rows(Statistics::lse);
       const auto mean = of_rows(Statistics::mean);
       const Kept kept = shared.kept.wait_full();
       if constexpr (keeps_keys) clear_unused<Consumers>(in.problem, tile.used, tile.first, kept.first, kept.second);
-      int buffer = 0;
       TEGULA_ROLLED
       for (int head = heads.first; head < heads.end; ++head) {
         TEGULA_ROLLED
-        for (int i = tile.steps.first; i < tile.steps.end; ++i, buffer ^= 1) {
-          take_step(gradient, of_values, in, tile,
-                    {kept, shared.passing.wait_full(), shared.slopes[buffer], row, head, i, lse, mean});
-          // The lanes have read the statistics themselves.
-          if constexpr (role == Role::by_keys) Warp::sync();
-          shared.passing.release();
-        }
+        for (int i = tile.steps.first; i < tile.steps.end; ++i)
+          take_step(gradient, of_values, in, shared, me, tile, {kept, shared.passing.wait_full(), head, i, lse, mean});
       }
+      shared.kept.release();
     }
-    const auto staging = shared.staging[Warp::index()];
-    tile.finish(in, keeps_keys ? in.problem.grad_k : in.problem.grad_q, gradient, in.problem.scale, staging, row);
-    if constexpr (keeps_keys) tile.finish(in, in.problem.grad_v, of_values, 1, staging, row);
+    const Tile done = shared.tiles.read();
+    if constexpr (sends_late) {
+      QuerySums::send(me.unsent, me.outbox(shared));
+      me.unsent = nullptr;
+    }
+    const auto staging = shared.staging[me.warp()].template row_slice<16>(0);
+    if constexpr (adds) store_wait<Warp>();
+    done.finish(in, keeps_keys ? in.problem.grad_k : in.problem.grad_q, gradient, in.problem.scale, staging, me.row());
+    if constexpr (keeps_keys) done.finish(in, in.problem.grad_v, of_values, 1, staging, me.row());
   }
 
   struct Step {
     Kept kept;
     Passing passing;
-    SharedTile<T, rows, step> slopes;
-    int row;  ///< the consumer's first
     int head;
     int index;
     PerRow<Scores> lse, mean;  ///< where the rows are queries
   };
 
-  static TEGULA_DEVICE void take_step(Gradient& gradient, Gradient& of_values, const Work& in, const Tile& tile,
-                                      const Step& now) {
-    const int consumer = now.row / 64;
+  /// A consumer has two turns in it, and the softmax's gradient between them.
+  static TEGULA_DEVICE void take_step(Gradient& gradient, Gradient& of_values, const Work& in, Shared& shared,
+                                      Consumer& me, const Tile& tile, const Step& now) {
+    const int consumer = me.index();
     const auto statistic = [&](Statistics::Kind kind) {
       if constexpr (keeps_keys)
         return for_cols<Scores>(SharedStatistic{now.passing.statistics, kind});
@@ -174,38 +222,59 @@ struct HopperBackward {
       clear_unused<Consumers>(in.problem, tile.used, now.index * step, now.passing.first, now.passing.second);
     Scores weights;
     Scores slopes;
-    mma_abt(weights, now.kept.first.template row_slice<64>(consumer), now.passing.first, Into::replace);
-    mma_abt(slopes, now.kept.second.template row_slice<64>(consumer), now.passing.second, Into::replace);
+    // It is read before the products where there are registers for it, since they would keep shared memory busy.
+    constexpr bool reads_early = size == 128;
+    decltype(statistic(Statistics::lse)) lse;
+    if constexpr (reads_early) lse = statistic(Statistics::lse);
+    me.turns.take([&] {
+      mma_abt(weights, now.kept.first.template row_slice<64>(consumer), now.passing.first, Into::replace);
+      mma_abt(slopes, now.kept.second.template row_slice<64>(consumer), now.passing.second, Into::replace);
+    });
     mma_wait<1>();
-    tile.apply_mask(weights, in, now.row, now.index);
-    weigh(weights, in.scale_log2, statistic(Statistics::lse));
-    // The product for the values hides the rest of the softmax's gradient, as the one before it hid the weights.
+    tile.apply_mask(weights, in, me.row(), now.index);
+    if constexpr (!reads_early) lse = statistic(Statistics::lse);
+    weigh(weights, in.scale_log2, lse);
     Rounded rounded_weights;
-    if constexpr (keeps_keys) {
-      convert(rounded_weights, weights);
-      mma_ab(of_values, rounded_weights, now.passing.second);
-    }
-    mma_wait<keeps_keys ? 1 : 0>();
+    if constexpr (keeps_keys) convert(rounded_weights, weights);
+    mma_wait();
     through_softmax(slopes, weights, statistic(Statistics::mean));
     Rounded rounded_slopes;
     convert(rounded_slopes, slopes);
 
+    const auto start_own = [&] {
+      if constexpr (keeps_keys) mma_ab(of_values, rounded_weights, now.passing.second);
+      mma_ab(gradient, rounded_slopes, now.passing.first);
+    };
     if constexpr (adds) {
-      store(now.slopes.template row_slice<64>(consumer), rounded_slopes);
-      publish<Consumers>();
-      // The part of q's gradient is two squares, one above the other or side by side.
+      // q's gradient needs the slopes of both consumers. Each comes to the barrier when it has nothing else to do.
+      const auto all_slopes = shared.slopes[me.next_buffer()];
+      store(all_slopes.template row_slice<16>(me.warp()), Pieces<Rounded, step>::get(rounded_slopes, 0));
+      if constexpr (sends_late) QuerySums::send(me.unsent, me.outbox(shared));
+      if (consumer == 1) publish<Consumers>();
+      // This part of it is two squares, one above the other or side by side.
       const Position square = size == 64 ? Position{consumer, 0} : Position{0, consumer};
       RegisterTile<float, 64, 64, WarpGroup> of_queries;
-      mma_atb(of_queries, now.slopes.template col_slice<64>(square.row),
-              now.kept.first.template col_slice<64>(square.col), Into::replace);
-      mma_ab(gradient, rounded_slopes, now.passing.first);
+      me.turns.take([&] {
+        start_own();
+        if (consumer == 0) publish<Consumers>();
+        mma_atb(of_queries, all_slopes.template col_slice<64>(square.row),
+                now.kept.first.template col_slice<64>(square.col), Into::replace);
+      });
+      const Query first{tile.entry, now.head, now.index * step + 64 * square.row + me.warp() % 4 * 16};
+      me.unsent = first.index < in.padded_rows ? QuerySums::place_of(in, first, 64 * square.col) : nullptr;
+      store_wait<Warp>();
       mma_wait<1>();
-      const Query first{tile.entry, now.head, now.index * step + 64 * square.row + 16 * WarpGroup::warp()};
-      if (first.index < in.padded_rows) QuerySums(in, first, 64 * square.col).add(of_queries);
+      shared.passing.release();
+      mma_wait();
+      QuerySums::pack(me.outbox(shared), of_queries);
+      if constexpr (!sends_late) QuerySums::send(me.unsent, me.outbox(shared));
     } else {
-      mma_ab(gradient, rounded_slopes, now.passing.first);
+      me.turns.take(start_own);
+      mma_wait();
+      // The lanes have read the statistics themselves.
+      if constexpr (keeps_keys) Warp::sync();
+      shared.passing.release();
     }
-    mma_wait();
   }
 };
 

@@ -91,8 +91,10 @@ struct Merge {
       if (i == lane) mine = sum;
     }
     if (!is_real) return;
-    mine *=
-        Ending::stored(in, query, whole, problem.used_keys<Memory>(query.entry).is_faulty != 0, col + lane == 0).factor;
+    const Ending ending = Ending::of(whole, problem.scale, problem.sinks.real<Memory>(query.head, -infinity),
+                                     problem.used_keys<Memory>(query.entry).is_faulty != 0);
+    if (col + lane == 0) ending.store_lse(problem, query);
+    mine *= ending.factor;
     const std::uint32_t pair =
         problem.dtype == DType::float16 ? isa::narrow_pair<fp16>(mine, 0) : isa::narrow_pair<bf16>(mine, 0);
     Memory::store(
@@ -129,6 +131,7 @@ struct FindStatistics {
     }
     mean = sum_of_lanes(mean);
     if (!is_real) return;
+    if (index == 0 && lane < most_passes && in.taken != nullptr) Memory::store(in.taken + lane, 0);
     for (int col = 4 * lane; col < in.padded_size; col += 4 * stage_lanes)
       Memory::store(reinterpret_cast<Floats*>(in.sums + (index * in.padded_size + col)), Floats{});
     if (lane != 0 || query.index >= in.statistics.lines * Statistics::line_queries) return;
@@ -154,6 +157,47 @@ struct FindStatistics {
     TEGULA_UNROLL
     for (int i = 0; i < 8; ++i) sum = std::fma(isa::widen(x.values[i]), isa::widen(y.values[i]), sum);
     return sum;
+  }
+};
+
+/// Adds up the `Work::shares` of the gradients of k and v, which stand in the place of those. An item is a key.
+struct JoinShares {
+  static TEGULA_DEVICE std::int64_t count(const Work& in) {
+    return std::int64_t{in.problem.entries} * in.problem.grad_k.heads * in.problem.grad_k.rows;
+  }
+
+  static TEGULA_DEVICE void item(const Work& in, std::int64_t index, int lane, bool is_real) {
+    if (!is_real) return;
+    const plan::AttentionProblem& problem = in.problem;
+    // Only a problem of few keys is shared out.
+    const auto head = static_cast<int>(static_cast<unsigned>(index) / problem.grad_k.rows);
+    const Query key{head / problem.grad_k.heads, head % problem.grad_k.heads,
+                    static_cast<int>(index) - head * problem.grad_k.rows};
+    const auto join_both = [&]<class T>(T /*type*/) {
+      join<T>(problem.grad_k, problem.k, static_cast<int>(unsigned{in.shares}), key, lane);
+      join<T>(problem.grad_v, problem.v, static_cast<int>(unsigned{in.shares}), key, lane);
+    };
+    problem.dtype == DType::float16 ? join_both(fp16{}) : join_both(bf16{});
+  }
+
+  template <class T>
+  static TEGULA_DEVICE void join(const plan::Heads& to, const plan::Heads& from, int shares, const Query& key,
+                                 int lane) {
+    TEGULA_ROLLED
+    for (int col = 2 * lane; col < to.cols; col += 2 * stage_lanes) {
+      float first = 0;
+      float second = 0;
+      for (int share = 0; share < shares; ++share) {
+        const auto pair = Memory::load(
+            reinterpret_cast<const isa::Run<T, 2>*>(from.at<T>(key.entry, key.head * shares + share, key.index) + col));
+        first += isa::widen(pair.values[0]);
+        second += isa::widen(pair.values[1]);
+      }
+      const auto pair = std::bit_cast<isa::Run<T, 2>>(isa::narrow_pair<T>(first, second));
+      T* const place = to.at<T>(key.entry, key.head, key.index) + col * to.col_stride;
+      Memory::store(place, pair.values[0]);
+      Memory::store(place + to.col_stride, pair.values[1]);
+    }
   }
 };
 
@@ -190,6 +234,7 @@ struct SinkGradients {
 
 TEGULA_KERNEL(attention_merge, ByLanes<Merge>);
 TEGULA_KERNEL(attention_statistics, ByLanes<FindStatistics>);
+TEGULA_KERNEL(attention_join_shares, ByLanes<JoinShares>);
 TEGULA_KERNEL(attention_sink_gradients, SinkGradients);
 
 }  // namespace TEGULA_TARGET
@@ -197,7 +242,7 @@ TEGULA_KERNEL(attention_sink_gradients, SinkGradients);
 #if !TEGULA_ON_GPU
 template <>
 Stages stages<isa::Facts::id>() {
-  return {&attention_merge, &attention_statistics, &attention_sink_gradients};
+  return {&attention_merge, &attention_statistics, &attention_join_shares, &attention_sink_gradients};
 }
 #endif
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/attention/portable/keys.hpp"
-#include "kernels/attention/steps/softmax.hpp"
+#include "kernels/attention/steps/lazy_softmax.hpp"
 
 namespace tegula::attending {
 inline namespace TEGULA_TARGET {
@@ -28,6 +28,8 @@ struct PortableForward {
   using Task = ForwardTile<rows, shape.warp_rows, shape.can_slice>;
   using Scores = RegisterTile<float, shape.warp_rows, step>;
   using Sum = RegisterTile<float, shape.warp_rows, size>;
+  /// A slice has few steps, and waits for memory.
+  using Softmax = std::conditional_t<shape.can_slice, OnlineSoftmax<Scores>, LazySoftmax<Scores, T>>;
 
   struct Shared {
     OperandTile<T, rows, size> q;
@@ -52,18 +54,26 @@ struct PortableForward {
     }
 
     Sum sum{};
-    OnlineSoftmax<Scores> softmax;
+    Softmax softmax;
     TEGULA_ROLLED
     for (int i = steps.first; i < steps.end; ++i) {
       await_loads();
       values.load_async(shared.v);
       Scores scores;
-      mma_abt(scores, q, shared.k, Into::replace);
-      apply_mask(scores, mask, mine, i * step);
-      mul(sum, sum, softmax.raise_top(scores, in.scale_log2));
-      softmax.take_in(scores, in.scale_log2);
       RegisterTile<T, shape.warp_rows, step> weights;
-      convert(weights, scores);
+      const auto score = [&] {
+        mma_abt(scores, q, shared.k, Into::replace);
+        apply_mask(scores, mask, mine, i * step);
+      };
+      if constexpr (shape.can_slice) {
+        score();
+        mul(sum, sum, softmax.raise_top(scores, in.scale_log2));
+        softmax.take_in(scores, in.scale_log2);
+        convert(weights, scores);
+      } else {
+        softmax.take(weights, scores, sum, in.scale_log2, score);
+        softmax.count(weights);
+      }
 
       await_loads();
       if (i + 1 < steps.end) keys.load_async(shared.k);
@@ -72,7 +82,9 @@ struct PortableForward {
 
     const Work& late = isa::afresh(in);
     const Task done = Task::of(late);
-    if (shape.can_slice && late.slices > 1) return leave_part(late, softmax, sum, done.mine, done.slice);
+    if constexpr (shape.can_slice) {
+      if (late.slices > 1) return leave_part(late, softmax, sum, done.mine, done.slice);
+    }
     mul(sum, sum, softmax.finish(late, done.used.is_faulty != 0, done.mine));
     const auto staging = shared.q.template row_slice<16>(Warp::index() * Scores::bands).template col_slice<64>(0);
     store_rows(late.problem.out, sum, staging, done.mine);
@@ -85,8 +97,8 @@ struct PortableForward {
     tegula::sync_block(site);
   }
 
-  static TEGULA_DEVICE void leave_part(const Work& in, OnlineSoftmax<Scores>& softmax, const Sum& sum,
-                                       const PackedQueries& mine, int slice) {
+  static TEGULA_DEVICE void leave_part(const Work& in, Softmax& softmax, const Sum& sum, const PackedQueries& mine,
+                                       int slice) {
     const std::int64_t head = std::int64_t{mine.entry} * in.problem.k.heads + mine.key_head;
     const std::int64_t first = (head * in.padded_rows + mine.first) * in.slices + slice;
     softmax.each_part([&](int /*slot*/, int row, bool is_first, Part part) {

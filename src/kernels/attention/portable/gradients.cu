@@ -47,7 +47,9 @@ struct PortableBackward {
     const plan::Range heads = tile.heads(in);
     if (!heads.is_empty()) {
       const plan::UsedKeys own = keeps_keys ? tile.used : all_queries;
-      const auto from = [&](const plan::Heads& matrix) { return view_of<T>(matrix, tile.entry, tile.head, own); };
+      const auto from = [&](const plan::Heads& matrix) {
+        return view_of<T>(matrix, tile.entry, tile.kept_head(in), own);
+      };
       Descent<decltype(shared.kept.first), Block>(from(keeps_keys ? problem.k : problem.q), tile.first)
           .load_async(shared.kept.first);
       Descent<decltype(shared.kept.first), Block>(from(keeps_keys ? problem.v : problem.grad_out), tile.first)

@@ -7,9 +7,11 @@ namespace tegula::attending {
 inline namespace TEGULA_TARGET {
 namespace {
 
-/// A warp's sum is at most 128 registers of a lane, and its scores 64. The largest size fills CDNA3's shared memory.
+/// A warp's sum is at most 128 registers of a lane, and its scores and weights fit in what that leaves. The largest
+/// size fills CDNA3's shared memory.
 constexpr ForwardShape prefill(int size) {
-  return {.size = size, .warps = 4, .warp_rows = size > 128 ? 16 : 32, .keys = size > 128 && isa::is_cdna ? 32 : 64};
+  if (size > 128) return {.size = size, .warps = 4, .warp_rows = 16, .keys = isa::is_cdna ? 32 : 64};
+  return {.size = size, .warps = 4, .warp_rows = 32, .keys = size == 128 && !isa::is_cdna ? 48 : 64};
 }
 
 }  // namespace

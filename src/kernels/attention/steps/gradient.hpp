@@ -5,6 +5,7 @@
 // matrices: q and grad_out, or k and v. The first of both sides make the scores, and the second g.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/attention/steps/heads.hpp"
@@ -69,11 +70,13 @@ TEGULA_DEVICE PerCol<Scores> for_cols(const Statistic& statistic) {
 /// A block's work in the backward pass. Keys are counted from the entry's first.
 template <bool KeepsKeys, int Rows, int Step>
 struct BackwardTile {
-  int entry;
-  int head;  ///< of the side that it keeps
-  int first;
+  int entry = -1;  ///< after a block's last
+  int head = 0;    ///< of the gradients that it makes
+  int first = 0;
   plan::UsedKeys used;
   plan::Range steps;
+
+  BackwardTile() = default;
 
   TEGULA_DEVICE BackwardTile(const Work& in, const TileOrder::Place& place)
       : entry(place.entry),
@@ -85,11 +88,19 @@ struct BackwardTile {
     steps = (KeepsKeys ? mask.queries_of(own) : mask.keys_of(own)).in_tiles(Step);
   }
 
+  [[nodiscard]] TEGULA_DEVICE int kept_head(const Work& in) const {
+    return KeepsKeys ? static_cast<int>(static_cast<unsigned>(head) / in.shares) : head;
+  }
+
   /// The heads of the other side that pass.
   [[nodiscard]] TEGULA_DEVICE plan::Range heads(const Work& in) const {
     const auto group = static_cast<int>(unsigned{in.group});
     if (steps.is_empty()) return {};
-    if (KeepsKeys) return {head * group, (head + 1) * group};
+    if constexpr (KeepsKeys) {
+      const int kept = kept_head(in);
+      const int before = (head - kept * static_cast<int>(unsigned{in.shares})) * in.share;
+      return {kept * group + before, kept * group + std::min(before + in.share, group)};
+    }
     const auto key_head = static_cast<int>(static_cast<unsigned>(head) / in.group);
     return {key_head, key_head + 1};
   }

@@ -90,28 +90,45 @@ TEGULA_DEVICE void store_rows(const plan::Heads& to, const Tile& tile, const Sta
   using Chunks = tile_detail::Chunks<Stage, Warp>;
   using Rounded = RegisterTile<T, Tile::rows, Tile::cols, typename Tile::Group>;
   using Cut = Pieces<Rounded, Stage::cols>;
+  using Words = isa::Run<std::uint32_t, 4>;
   Rounded rounded;
   convert(rounded, tile);
-  const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(to.data) / sizeof(T);
-  const bool is_aligned =
-      to.col_stride == 1 && (first | to.entry_stride | to.head_stride | to.row_stride) % Chunks::length == 0;
-  TEGULA_ROLLED
-  for (int piece = 0; piece < Cut::count; ++piece) {
-    const Position corner = Cut::corner(piece) + Position{0, first_col};
+  const Position mine = Cut::corner(0) + Position{0, first_col};
+  // Calls `put(first, from, is_inside)` for each of this lane's chunks of a piece.
+  const auto store_piece = [&](int piece, std::int64_t col_stride, const auto& put) {
     Warp::sync();
     Cut::visit(rounded, piece, [&](const auto& one) { store(staging, one); });
     Warp::sync();
+    const Position corner = Rounded::offset_of(piece * Cut::Piece::elements);
     Chunks::each([&](int /*round*/, Position near, Position far) {
-      const Position at = corner + near + far;
-      const Query query = query_of(at.row);
-      const isa::SharedAddress from = staging.address_of(near + far);
-      const auto values = isa::load_shared<typename Chunks::Values>(from, Site{});
-      if (query.index >= to.rows || at.col >= to.cols) return;
-      T* const row = to.at<T>(query.entry, query.head, query.index);
-      if (is_aligned) return Memory::store(reinterpret_cast<typename Chunks::Values*>(row + at.col), values);
+      const Query query = query_of(mine.row + corner.row + near.row + far.row);
+      // Hidden from the compiler, the column is not kept from before the main loop, and the line is found once for all
+      // of a band's pieces.
+      const int col = isa::opaque(mine.col + near.col);
+      const std::int64_t line = to.offset(query.entry, query.head, query.index) + col * col_stride;
+      T* const first =
+          reinterpret_cast<T*>(isa::opaque(reinterpret_cast<std::uintptr_t>(static_cast<T*>(to.data) + line)));
+      put(first + corner.col * col_stride, staging.address_of(near, far),
+          query.index < to.rows && col + corner.col < to.cols);
+    });
+  };
+  const std::uintptr_t origin = reinterpret_cast<std::uintptr_t>(to.data) / sizeof(T);
+  if (to.col_stride == 1 && (origin | to.entry_stride | to.head_stride | to.row_stride) % Chunks::length == 0) {
+    TEGULA_UNROLL
+    for (int piece = 0; piece < Cut::count; ++piece) {
+      store_piece(piece, 1, [](T* first, isa::SharedAddress from, bool is_inside) {
+        const auto words = isa::load_shared<Words>(from, Site{});
+        if (is_inside) Memory::store(reinterpret_cast<Words*>(first), words);
+      });
+    }
+    return;
+  }
+  TEGULA_ROLLED
+  for (int piece = 0; piece < Cut::count; ++piece) {
+    store_piece(piece, to.col_stride, [&](T* first, isa::SharedAddress from, bool is_inside) {
       TEGULA_ROLLED
-      for (int i = 0; i < Chunks::length; ++i)
-        Memory::store(row + (at.col + i) * to.col_stride, isa::load_shared<T>(from + i * sizeof(T), Site{}));
+      for (int i = 0; is_inside && i < Chunks::length; ++i)
+        Memory::store(first + i * to.col_stride, isa::load_shared<T>(from + i * sizeof(T), Site{}));
     });
   }
 }

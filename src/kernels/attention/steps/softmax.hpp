@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -66,10 +67,15 @@ TEGULA_DEVICE void apply_mask(Scores& scores, const plan::Mask& mask, PackedQuer
   hide(scores, first, [&](int row) { return mask.keys_of(queries.index_of(row)); });
 }
 
-/// Scores become weights: 2 to the power of their logits less `base`.
+/// 2 to the power of a score's logit less `base`.
+TEGULA_DEVICE float weight_of(float score, float scale_log2, float base) {
+  return math::exp2(std::fma(score, scale_log2, -base));
+}
+
+/// Scores become weights.
 template <class Scores, class Base>
 TEGULA_DEVICE void weigh(Scores& scores, float scale_log2, const Base& base) {
-  map(scores, scores, base, [=](float score, float less) { return math::exp2(std::fma(score, scale_log2, -less)); });
+  map(scores, scores, base, [=](float score, float less) { return weight_of(score, scale_log2, less); });
 }
 
 /// What weights are measured from. A row that has seen nothing has no largest score.
@@ -80,31 +86,32 @@ TEGULA_DEVICE float decay_of(float before, float now, float scale_log2) {
   return math::exp2((before - base_of(now)) * scale_log2);
 }
 
+template <class Row>
+TEGULA_DEVICE void add_across_lanes(Row& parts) {
+  tile_detail::reduce_across_lanes(parts, [](float a, float b) { return a + b; });
+}
+
 /// How a row ends.
 struct Ending {
   float factor;  ///< of its weighted sum
   float lse;
 
-  /// `sink` is a logit, or −∞.
-  static TEGULA_DEVICE Ending of(Part part, float scale, float sink) {
+  /// `sink` is a logit, or −∞. It has no branch, so that a lane's rows can end side by side.
+  static TEGULA_DEVICE Ending of(Part part, float scale, float sink, bool is_faulty) {
     const float top = part.top * scale;
-    if (part.top == -infinity) return {0, sink};
     const bool sink_leads = sink > top;
-    const float decay = sink_leads ? math::exp(top - sink) : 1;
-    const float total = std::fma(part.total, decay, sink_leads ? 1 : math::exp(sink - top));
-    return {decay * math::reciprocal(total),
-            std::fma(math::log2(total), std::numbers::ln2_v<float>, sink_leads ? sink : top)};
+    const float lesser = math::exp(sink_leads ? top - sink : sink - top);
+    const float decay = sink_leads ? lesser : 1;
+    const float total = std::fma(part.total, decay, sink_leads ? 1 : lesser);
+    const float factor = decay * math::reciprocal(total);
+    const float lse = std::fma(math::log2(total), std::numbers::ln2_v<float>, sink_leads ? sink : top);
+    const bool is_empty = part.top == -infinity;
+    return is_faulty ? Ending{not_a_number, not_a_number} : Ending{is_empty ? 0 : factor, is_empty ? sink : lse};
   }
 
-  /// Of a query's row, whose log-sum-exp it stores if that is wanted and `is_first` of the threads that have the row.
-  static TEGULA_DEVICE Ending stored(const Work& in, const Query& query, Part part, bool is_faulty, bool is_first) {
-    const plan::AttentionProblem& problem = in.problem;
-    if (query.index >= problem.queries()) return {};
-    const Ending ending = is_faulty ? Ending{not_a_number, not_a_number}
-                                    : of(part, problem.scale, problem.sinks.real<Memory>(query.head, -infinity));
-    if (is_first && problem.lse.is_present())
-      Memory::store(problem.lse.at<float>(query.entry, query.head, query.index), ending.lse);
-    return ending;
+  TEGULA_DEVICE void store_lse(const plan::AttentionProblem& problem, const Query& query) const {
+    if (problem.lse.is_present() && query.index < problem.queries())
+      Memory::store(problem.lse.at<float>(query.entry, query.head, query.index), lse);
   }
 };
 
@@ -123,20 +130,12 @@ class OnlineSoftmax {
   /// A step begins here. It gives the factor for the sums of the earlier weights. For a row that sees none of these
   /// scores that is exactly 1, so the tiles that its neighbours need do not change its bits.
   TEGULA_DEVICE Row raise_top(const Scores& scores, float scale_log2) {
-    const auto larger = [](float a, float b) { return math::maximum(a, b); };
-    Row top = top_;
-    tile_detail::reduce_in_lanes(top, scores, larger);
-    tile_detail::reduce_across_lanes(top, larger);
-    Row decay;
-    map(decay, top_, top, [=](float before, float now) { return decay_of(before, now, scale_log2); });
-    top_ = top;
-    mul(total_, total_, decay);
-    return decay;
+    return raise_to(tops_in_lanes(scores), scale_log2);
   }
 
   /// And ends here: the scores become weights.
   TEGULA_DEVICE void take_in(Scores& scores, float scale_log2) {
-    weigh_from_top(scores, scale_log2);
+    weigh(scores, scale_log2, base_for(scores, scale_log2));
     // The lanes' totals meet only at the end.
     tile_detail::reduce_in_lanes(total_, scores, [](float a, float b) { return a + b; });
   }
@@ -146,37 +145,72 @@ class OnlineSoftmax {
   /// After the last step, calls `visit(slot, row, is_first, part)` as `each_row` does.
   template <class Visitor>
   TEGULA_DEVICE void each_part(const Visitor& visit) {
-    tile_detail::reduce_across_lanes(total_, [](float a, float b) { return a + b; });
+    add_across_lanes(total_);
     each_row<Scores>(
         [&](int slot, int row, bool is_first) { visit(slot, row, is_first, Part{top_.get(slot), total_.get(slot)}); });
   }
 
-  /// After the last step: the factors of the sums, for rows that are `query_of(row)`.
+  /// After the last step: the factors of the sums, for rows that are `query_of(row)`. `rounding` is added to their
+  /// divisors.
   template <class QueryOf>
-  TEGULA_DEVICE Row finish(const Work& in, bool is_faulty, const QueryOf& query_of) {
-    Row factors;
-    each_part([&](int slot, int row, bool is_first, Part part) {
-      factors.set_word(slot, Ending::stored(in, query_of(row), part, is_faulty, is_first).factor);
+  TEGULA_DEVICE Row finish(const Work& in, bool is_faulty, const QueryOf& query_of, const Row& rounding = {}) {
+    const plan::AttentionProblem& problem = in.problem;
+    Row sinks;
+    fill(sinks, -infinity);
+    if (problem.sinks.is_present) {
+      each_row<Scores>([&](int slot, int row, bool /*is_first*/) {
+        sinks.set_word(slot, problem.sinks.real<Memory>(query_of(row).head, 0));
+      });
+    }
+    std::array<Ending, Row::elements> endings{};
+    each_part([&](int slot, int /*row*/, bool /*is_first*/, Part part) {
+      endings[slot] = Ending::of(part, problem.scale, sinks.get(slot), is_faulty);
+      part.total += rounding.get(slot);
+      endings[slot].factor = Ending::of(part, problem.scale, sinks.get(slot), is_faulty).factor;
+    });
+    Row factors{};
+    each_row<Scores>([&](int slot, int row, bool is_first) {
+      if (is_first) endings[slot].store_lse(problem, query_of(row));
+      factors.set_word(slot, endings[slot].factor);
     });
     return factors;
   }
 
- private:
+ protected:
+  [[nodiscard]] TEGULA_DEVICE Row tops_in_lanes(const Scores& scores) const {
+    Row top = top_;
+    tile_detail::reduce_in_lanes(top, scores, [](float a, float b) { return math::maximum(a, b); });
+    return top;
+  }
+
+  /// To the largest that a row's lanes ask for.
+  TEGULA_DEVICE Row raise_to(Row top, float scale_log2) {
+    tile_detail::reduce_across_lanes(top, [](float a, float b) { return math::maximum(a, b); });
+    Row decay;
+    map(decay, top_, top, [=](float before, float now) { return decay_of(before, now, scale_log2); });
+    top_ = top;
+    mul(total_, total_, decay);
+    return decay;
+  }
+
   /// `weigh` is one instruction shorter than taking the top off first, but leaves the largest weight off 1 by the
-  /// rounding of its logit. Where that would show, the top is taken off after all.
-  TEGULA_DEVICE void weigh_from_top(Scores& scores, float scale_log2) const {
-    const auto is_large = [=](float top) { return math::abs(base_of(top) * scale_log2) > 256; };
-    bool has_large = false;
+  /// rounding of its logit. For a top this large, that would show.
+  static TEGULA_DEVICE bool is_large(float top, float scale_log2) { return math::abs(top * scale_log2) > 256; }
+
+  /// What to weigh these scores from. A top that is large is taken off them instead.
+  TEGULA_DEVICE Row base_for(Scores& scores, float scale_log2) const {
+    const auto is_taken = [=](float top) { return is_large(base_of(top), scale_log2); };
+    bool is_any_taken = false;
     TEGULA_UNROLL
-    for (const float top : top_.words) has_large |= is_large(top);
-    if (has_large) [[unlikely]] {
+    for (const float top : top_.words) is_any_taken |= is_taken(top);
+    if (is_any_taken) [[unlikely]] {
       Row taken;
-      map(taken, top_, [&](float top) { return is_large(top) ? top : 0; });
+      map(taken, top_, [&](float top) { return is_taken(top) ? top : 0; });
       sub(scores, scores, taken);
     }
     Row base;
-    map(base, top_, [&](float top) { return is_large(top) ? 0 : base_of(top) * scale_log2; });
-    weigh(scores, scale_log2, base);
+    map(base, top_, [&](float top) { return is_taken(top) ? 0 : base_of(top) * scale_log2; });
+    return base;
   }
 
   Row top_;
