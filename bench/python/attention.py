@@ -1,7 +1,8 @@
 """Times attention against PyTorch's on cuda:0: python bench/python/attention.py [PART...]
 
-The parts are forward, backward, portable and decode; by default all. The first three are on 32768 tokens of bfloat16,
-with heads × size = 2048. Exit status: 0; 1 for a wrong result or a void run; 2 for bad input.
+The parts are forward, peaked, backward, portable and decode; by default all. All but the last are on 32768 tokens of
+bfloat16, with heads × size = 2048. The logits have a standard deviation of 1, and in peaked, a forward pass, of 3 and 8.
+Exit status: 0; 1 for a wrong result or a void run; 2 for bad input.
 """
 
 import itertools
@@ -56,12 +57,14 @@ def randoms(*shapes: tuple[int, ...]) -> list[Tensor]:
     return [torch.randn(shape, device="cuda", dtype=torch.bfloat16) for shape in shapes]
 
 
-def suite(part: str) -> bool:
+def suite(part: str, spread: int = 1) -> bool:
+    title = part if spread == 1 else f"{part} by {spread}"
     backend = SDPBackend.FLASH_ATTENTION if part == "portable" else SDPBackend.CUDNN_ATTENTION
     ratios = []
     for size, length, causal in itertools.product((64, 128), (1024, 4096, 16384), (False, True)):
-        name = f"{part}, size {size}, length {length}{', causal' if causal else ''}"
+        name = f"{title}, size {size}, length {length}{', causal' if causal else ''}"
         *operands, grad = randoms(*[(32768 // length, 2048 // size, length, size)] * 4)
+        operands[0] *= spread
         incoming = grad if part == "backward" else None
         mine = partial(tegula.attention, causal=causal, kernel="attention_tiles" if part == "portable" else None)
         launches = launch_of(mine, operands, incoming), launch_of(by_pytorch(backend, causal), operands, incoming)
@@ -77,7 +80,7 @@ def suite(part: str) -> bool:
         ratios.append(taken.ratio)
     itself = take_turns(peer, peer).ratio
     print(
-        f"{part}, against {backend.name}: geometric mean {statistics.geometric_mean(ratios):.3f}, "
+        f"{title}, against {backend.name}: geometric mean {statistics.geometric_mean(ratios):.3f}, "
         f"worst {min(ratios):.3f}; the peer against itself {itself:.3f}{': VOID' if is_void(itself) else ''}"
     )
     return not is_void(itself)
@@ -100,9 +103,17 @@ def decode() -> bool:
     )
 
 
+PARTS: dict[str, Callable[[], bool]] = {
+    "forward": partial(suite, "forward"),
+    "peaked": lambda: all([suite("peaked", 3), suite("peaked", 8)]),
+    "backward": partial(suite, "backward"),
+    "portable": partial(suite, "portable"),
+    "decode": decode,
+}
+
+
 def main() -> int:
-    known = ["forward", "backward", "portable", "decode"]
-    if not set(sys.argv[1:]) <= set(known) or not torch.cuda.is_available():
+    if not set(sys.argv[1:]) <= set(PARTS) or not torch.cuda.is_available():
         print(__doc__, file=sys.stderr)
         return 2
     torch.manual_seed(0)
@@ -110,7 +121,7 @@ def main() -> int:
         f"on {torch.cuda.get_device_name()}, against PyTorch {torch.__version__} "
         f"with cuDNN {torch.backends.cudnn.version()}"
     )
-    steady = [decode() if part == "decode" else suite(part) for part in sys.argv[1:] or known]
+    steady = [PARTS[part]() for part in sys.argv[1:] or PARTS]
     return 0 if all(steady) else 1
 
 
