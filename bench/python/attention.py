@@ -1,7 +1,7 @@
 """Times attention against PyTorch's on cuda:0: python bench/python/attention.py [PART...]
 
 The parts are forward, peaked, backward, portable and decode; by default all. All but the last are on 32768 tokens of
-bfloat16, with heads × size = 2048. The logits have a standard deviation of 1, and in peaked, a forward pass, of 3 and 8.
+bfloat16, with heads × size = 2048. The logits' standard deviation is 1, and in peaked, a forward pass, 3 and 8.
 Exit status: 0; 1 for a wrong result or a void run; 2 for bad input.
 """
 

@@ -12,6 +12,15 @@ struct Range {
 
   [[nodiscard]] constexpr bool is_empty() const { return end <= first; }
   [[nodiscard]] constexpr bool holds(Range part) const { return part.first >= first && part.end <= end; }
+  [[nodiscard]] constexpr Range within(Range other) const {
+    return {std::max(first, other.first), std::min(end, other.end)};
+  }
+
+  /// One of so many parts. The last may be short, or empty.
+  [[nodiscard]] constexpr Range slice(int index, int count) const {
+    const int each = (end - first + count - 1) / count;
+    return {first + index * each, std::min(first + (index + 1) * each, end)};
+  }
 
   /// The tiles of `size`, counted from 0, that it reaches into.
   [[nodiscard]] constexpr Range in_tiles(int size) const {

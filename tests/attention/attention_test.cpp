@@ -201,16 +201,21 @@ TEST_P(AttentionSynchronisations, EachIsNeeded) {
     // A block takes more tiles than it has stages of queries, or of keys; and with no keys, its producer runs far
     // ahead.
     add({.entries = 5, .size = 256}, "attention_hopper", false);
-    add({.entries = 9, .keys = 2, .size = 8, .lengths = std::vector<std::int64_t>(9, 1)}, "attention_hopper", false);
-    add({.entries = 20, .keys = 0, .size = 8}, "attention_hopper", false);
+    add({.entries = 9, .keys = 190, .size = 72}, "attention_hopper", false);
+    for (const bool is_backward : {false, true}) {
+      const std::string kernel = is_backward ? "attention_hopper_backward" : "attention_hopper";
+      for (const auto& [entries, length] : {std::pair{9, 1}, {24, 0}})
+        add({.entries = entries, .keys = 2, .size = 8, .lengths = std::vector<std::int64_t>(entries, length)}, kernel,
+            is_backward);
+    }
   }
   const AttentionCase backward{
       .queries = is_hopper ? 200 : 70, .keys = is_hopper ? 260 : 70, .size = 72, .has_sinks = true};
   for (const std::string& kernel : backward_kernels(backward, device())) add(backward, kernel, true);
   if (!is_hopper) return dropping.expect_each_is_needed();
-  // The tiles bring these with them: the fence of a product straight after another, the wait for a ring that is filled
-  // once, and a mailbox's barrier after the one that the result's staging has.
-  dropping.expect_each_is_needed({{"wgmma fence", 3}, {"mbarrier wait", 1}, {"warp barrier", 1}});
+  // The tiles bring these with them: the fence of a product straight after another, the wait for keys that are let by,
+  // and the barriers of a mailbox and of `store_wait` beside those that the result's staging has.
+  dropping.expect_each_is_needed({{"wgmma fence", 3}, {"mbarrier wait", 1}, {"warp barrier", 2}});
 }
 
 using AttentionBanks = Attention;

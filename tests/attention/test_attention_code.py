@@ -58,7 +58,7 @@ def test_the_pinned_backward_pass_copies_no_register_and_the_unpinned_one_does()
     assert max(pinned["gfx942"]) < 32
 
 
-def test_hoppers_usual_softmax_only_weighs_and_its_results_leave_in_whole_chunks():
+def test_hoppers_usual_softmax_only_weighs():
     functions = sass_of("src/kernels/attention/tegula_attend_sm90").split("Function : ")[1:]
     assert len(functions) == 6
     for function in functions:
@@ -66,4 +66,13 @@ def test_hoppers_usual_softmax_only_weighs_and_its_results_leave_in_whole_chunks
         runs = [run for run in re.split(r"BRA|BSYNC", function) if run.count("MUFU.EX2") >= 32]
         assert len(runs) == 1, function.split()[0]
         assert runs[0].count("FMNMX") + runs[0].count("FMUL") < 16, function.split()[0]
-        assert "STG.E.128" in function, function.split()[0]
+
+
+@pytest.mark.parametrize(
+    "image", ["attend_sm90", "differentiate_sm90", "prefill_sm80", "decode_sm80", "gradients_sm80"]
+)
+def test_results_leave_in_whole_chunks(image):
+    # Where nvcc loses sight of a pointer's origin, it splits a chunk into four generic stores.
+    sass = sass_of(f"src/kernels/attention/tegula_{image}")
+    assert "STG.E.128" in sass
+    assert " ST.E" not in sass

@@ -1,6 +1,7 @@
 #include "kernels/attention/launches.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 #include <span>
 #include <utility>
@@ -92,11 +93,10 @@ class Builder {
   }
 
   void forward(const Instance& instance) {
-    work_.slices = passes_->dealing == Dealing::sliced
-                       ? passes_->slices(problem(), backend_->resident_blocks(*instance.kernel))
-                       : 1;
+    work_.slices = passes_->slices(problem(), backend_->resident_blocks(*instance.kernel));
     if (work_.slices > 1) {
-      work_.padded_rows = round_up(problem().queries() * problem().group(), instance.rows);
+      work_.padded_rows = is_packed(passes_->dealing) ? round_up(problem().queries() * problem().group(), instance.rows)
+                                                      : round_up(problem().queries(), 64) * problem().group();
       work_.padded_size = instance.size;
       const std::int64_t parts = all_heads(problem().k) * work_.padded_rows * work_.slices;
       work_.parts = reinterpret_cast<Part*>(room_.take(parts * std::int64_t{sizeof(Part)}));
@@ -221,21 +221,37 @@ std::int64_t Passes::tiles(const AttentionProblem& problem, const Instance& inst
 }
 
 int Passes::slices(const AttentionProblem& problem, int blocks) const {
-  if (dealing != Dealing::sliced || problem.is_batch_invariant) return 1;
+  const bool can = dealing == Dealing::sliced || (dealing == Dealing::persistent && !problem.is_backward);
+  if (!can || problem.is_batch_invariant) return 1;
   // One wave of blocks. A shorter slice would be mostly its two ends, and more would make the merge slow.
   constexpr int least_steps = 4;
   constexpr int most = 128;
   const Instance& instance = instances.front();
   const int steps = std::min(problem.capacity(), problem.window) / instance.step;
   const std::int64_t room = blocks / std::max<std::int64_t>(tiles(problem, instance), 1);
-  return static_cast<int>(std::clamp<std::int64_t>(std::min<std::int64_t>(room, steps / least_steps), 1, most));
+  const auto count =
+      static_cast<int>(std::clamp<std::int64_t>(std::min<std::int64_t>(room, steps / least_steps), 1, most));
+  // The parts of large tiles take so many steps to leave and to merge.
+  const int cost = dealing == Dealing::persistent ? 10 : 0;
+  return steps - steps / count > cost ? count : 1;
 }
 
 int Passes::share(const AttentionProblem& problem, const Instance& instance, int blocks) const {
-  // Under a causal mask it takes two waves for the short tiles to even out the long ones.
-  const std::int64_t wanted = std::int64_t{blocks} * (problem.is_causal ? 2 : 1);
-  const std::int64_t shares = wanted / std::max<std::int64_t>(tiles(problem, instance), 1);
-  return static_cast<int>(ceil_div(std::int64_t{std::max(problem.group(), 1)}, std::max<std::int64_t>(shares, 1)));
+  const int group = std::max(problem.group(), 1);
+  const double steps = std::ceil(static_cast<double>(problem.queries()) / instance.step);
+  // In steps. Under a causal mask a tile has half as many on average, and the launch waits for a long one at its end.
+  const auto time_with = [&](int heads) {
+    const double waves = static_cast<double>(tiles(problem, instance)) * ceil_div(group, heads) / blocks;
+    const double busy = problem.is_causal ? std::max(waves / 2 + 1.0 / 3, 1.0) : std::ceil(waves);
+    const double joining = heads < group ? 2 + 2.5 * waves : 0;
+    return busy * heads * steps + 2 * std::ceil(waves) + joining;
+  };
+  int best = group;
+  for (int heads = group; heads > 1;) {
+    heads = ceil_div(heads, 2);
+    if (time_with(heads) < time_with(best)) best = heads;
+  }
+  return best;
 }
 
 plan::Plan Passes::plan(const AttentionProblem& problem, runtime::Backend& backend) const {

@@ -14,7 +14,7 @@ enum class Dealing : std::uint8_t {
   by_heads,    ///< a block takes one tile of one head
   packed,      ///< or of all the heads that share their keys
   sliced,      ///< and only some of those keys
-  persistent,  ///< a block takes tile after tile, by heads
+  persistent,  ///< a block takes tile after tile, by heads; or where they are few, a slice of one
 };
 
 /// What one row of the catalogue does with one problem.

@@ -18,6 +18,7 @@ using plan::AttentionProblem;
 using Refusal = std::optional<std::string>;
 
 constexpr int largest_size = 256;
+constexpr double launch_seconds = 3e-6;
 
 /// A row of the catalogue. It takes the least of its instances that has room for a head.
 struct Family {
@@ -26,7 +27,8 @@ struct Family {
   Dealing dealing;
   std::vector<Role> roles;
   Instances instances;
-  /// Of the matrix unit's rate. These are guesses from like kernels' published figures, and none has been timed.
+  /// Of the matrix unit's rate. NVIDIA's are fitted on an H100, and AMD's are guesses from like kernels' published
+  /// figures.
   double share;
   /// One forward row of each device has it, so that the choice cannot depend on the batch.
   std::vector<Target> keeps_bits_on{};
@@ -80,37 +82,47 @@ struct Family {
     return std::nullopt;
   }
 
-  /// The longer of the products' time and the memory's, for each launch.
   [[nodiscard]] double seconds(const AttentionProblem& problem, const DeviceInfo& device) const {
-    constexpr double launch_seconds = 3e-6;
     if (problem.is_empty() || problem.queries() == 0 || problem.capacity() == 0) return launch_seconds;
     const model::Sheet sheet = model::sheet_of(device);
-    const double rate = share * sheet.peak(target == Target::sm90 ? model::Unit::warp_group : model::Unit::warp, 2);
     const Passes passes = *passes_for(problem);
     double total = 0;
-    for (const Instance& instance : passes.instances) {
-      const bool keeps_queries = instance.role == Role::forward || instance.role == Role::by_queries;
-      // A processor is kept busy by four warps.
-      const double together = std::max(128.0 / instance.kernel->threads, 1.0);
-      const int slices = passes.slices(problem, static_cast<int>(8 * sheet.processors));
-      const double blocks = static_cast<double>(passes.tiles(problem, instance)) * slices;
-      const double seen = problem.pairs() / (keeps_queries ? problem.queries() : problem.capacity());
-      const double passing = (keeps_queries ? 1 : problem.group()) *
-                             (seen / slices + instance.step + (problem.is_causal ? instance.rows / 2.0 : 0));
-      const int products = instance.role == Role::by_keys_adding ? 5
-                           : instance.role == Role::by_keys      ? 4
-                           : is_backward()                       ? 3
-                                                                 : 2;
-      const double waves = std::ceil(blocks / together / sheet.processors);
-      const double multiplying =
-          waves * together * sheet.processors * 2 * products * instance.rows * passing * instance.size / rate;
-      const double fetching = blocks * passing * 4 * problem.size() / sheet.l2_rate;
-      const double used_bytes =
-          problem.operand_bytes() *
-          std::min(1.0, (static_cast<double>(problem.window) + problem.queries()) / problem.capacity());
-      total += (slices > 1 ? 2 : 1) * launch_seconds + std::max({multiplying, fetching, used_bytes / sheet.dram_rate});
-    }
+    for (const Instance& instance : passes.instances) total += seconds(problem, sheet, passes, instance);
     return total;
+  }
+
+  /// The longer of the products' time and the memory's, and that of the launch which gathers what this one leaves.
+  [[nodiscard]] double seconds(const AttentionProblem& problem, const model::Sheet& sheet, const Passes& passes,
+                               const Instance& instance) const {
+    const bool adds = instance.role == Role::by_keys_adding;
+    const bool keeps_keys = adds || instance.role == Role::by_keys;
+    const int together = std::max(256 / instance.kernel->threads, 1);
+    const auto resident = static_cast<int>(together * sheet.processors);
+    const int slices = passes.slices(problem, resident);
+    const int heads = keeps_keys ? passes.share(problem, instance, resident) : 1;
+    const int parts = keeps_keys ? ceil_div(problem.group(), heads) : slices;
+    const double blocks = static_cast<double>(passes.tiles(problem, instance)) * parts;
+    const double seen = heads * problem.pairs() / (keeps_keys ? problem.capacity() : problem.queries()) / slices;
+    const double passing = seen + 2 * instance.step + (problem.is_causal ? heads * instance.rows / 2.0 : 0);
+
+    // A consumer with no queries multiplies nothing. But however little a wave has, it takes most of a full one's time.
+    const bool skips = dealing == Dealing::persistent && !is_backward();
+    const int rows = skips ? std::min(instance.rows, round_up(problem.queries(), 64)) : instance.rows;
+    const double in_processor = std::max(std::ceil(blocks / sheet.processors) * rows,
+                                         std::ceil(blocks / resident) * together * instance.rows * 2 / 3);
+    const int products = adds ? 5 : keeps_keys ? 4 : is_backward() ? 3 : 2;
+    const double rate = share * sheet.peak(target == Target::sm90 ? model::Unit::warp_group : model::Unit::warp, 2);
+    const double multiplying = sheet.processors * in_processor * 2 * products * passing * instance.size / rate;
+    const double fetching = blocks * seen * 4 * problem.size() / sheet.l2_rate;
+    const double used_bytes =
+        problem.operand_bytes() *
+        std::min(1.0, (static_cast<double>(problem.window) + problem.queries()) / problem.capacity());
+
+    // The merge takes as long for few slices as for one in each of its lanes.
+    const double passes_over_sums = slices > 1 ? 2 * std::max(slices, stage_lanes) : adds ? 1.5 : 0;
+    const double sum_bytes = 4.0 * problem.entries * problem.q.heads * problem.queries() * instance.size;
+    return (1 + int{parts > 1} + int{adds}) * launch_seconds + passes_over_sums * sum_bytes / sheet.dram_rate +
+           std::max({multiplying, fetching, used_bytes / sheet.dram_rate});
   }
 };
 
@@ -122,7 +134,7 @@ void add_portable(std::vector<Family>& all) {
   all.push_back(
       {"attention_tiles" + suffix, target, Dealing::packed, {Role::forward}, portable_forward<target>(), 0.5, own});
   all.push_back(
-      {"attention_decode" + suffix, target, Dealing::sliced, {Role::forward}, portable_decode<target>(), 0.25});
+      {"attention_decode" + suffix, target, Dealing::sliced, {Role::forward}, portable_decode<target>(), 0.35});
   all.push_back({"attention_tiles_backward" + suffix,
                  target,
                  Dealing::by_heads,
@@ -167,10 +179,10 @@ std::vector<Family> families() {
                    {Target::sm90},
                    detail::TensorMapSpec::max_stride_bytes / 2});
   };
-  add_hopper("attention_hopper", Dealing::persistent, {Role::forward}, hopper_forward(), 0.62);
-  add_hopper("attention_hopper_backward", Dealing::persistent, {Role::by_keys_adding}, hopper_backward(), 0.52);
+  add_hopper("attention_hopper", Dealing::persistent, {Role::forward}, hopper_forward(), 0.75);
+  add_hopper("attention_hopper_backward", Dealing::persistent, {Role::by_keys_adding}, hopper_backward(), 0.66);
   add_hopper("attention_hopper_backward_twice", Dealing::persistent, {Role::by_queries, Role::by_keys},
-             hopper_backward(), 0.58);
+             hopper_backward(), 0.68);
   add_portable<Target::sm80>(all);
   add_cdna<Target::gfx942>(all);
   add_cdna<Target::gfx950>(all);

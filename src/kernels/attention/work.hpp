@@ -59,7 +59,7 @@ struct Statistics {
 
 /// The softmax over some of a row's keys, where those are split among blocks.
 struct alignas(8) Part {
-  float top;    ///< the largest score
+  float top;    ///< a score near the largest
   float total;  ///< of the weights, where that one's is 1
 };
 

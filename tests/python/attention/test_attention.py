@@ -143,6 +143,14 @@ def test_the_rounding_of_a_late_weight_that_stands_out_cancels(device):
     assert torch.equal(out, v[:, :, 277:278].expand_as(out))
 
 
+def test_that_rounding_cancels_in_a_slice_of_the_keys_too():
+    q, k, v = torch.zeros(1, 1, 64, 128), torch.zeros(1, 1, 1200, 128), torch.zeros(1, 1, 1200, 128)
+    q[..., 0], k[:, :, 577, 0], v[:, :, 577] = torch.linspace(16, 20, 64), 1, torch.linspace(1, 2, 128)
+    q, k, v = (one.bfloat16() for one in (q, k, v))
+    out = tegula.attention(q, k, v, scale=1.0, device="sim:sm90", kernel="attention_hopper")
+    assert torch.equal(out, v[:, :, 577:578].expand_as(out))
+
+
 def test_vmap_joins_the_batch():
     q, k, v = randoms((3, 2, 2, 4, 8), (2, 1, 5, 8), (2, 1, 3, 5, 8))
     lengths = torch.tensor([[5, 4], [3, 2], [1, 5]])

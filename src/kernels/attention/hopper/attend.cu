@@ -88,10 +88,11 @@ struct HopperForward {
     wait_for_earlier_launches();
     each_place(work, [&](const TileOrder::Place& place) {
       // It is the first tile that lacks consumers, since under a causal mask that has the fewest keys.
-      const int first = round_up(work.problem.queries(), 64) - (place.rank + 1) * rows;
+      const int first = round_up(work.problem.queries(), 64) - (place.rank / work.slices + 1) * rows;
       const plan::UsedKeys used = work.problem.template used_keys<Memory>(place.entry);
       const plan::Range keys = work.problem.mask(used.count).keys_of({std::max(first, 0), first + rows});
-      const Task task{{place.entry, place.head, first}, used, keys.in_tiles(step)};
+      const Task task{
+          {place.entry, place.head, first}, used, keys.in_tiles(step).slice(place.rank % work.slices, work.slices)};
       shared.tasks.post(task);
       if (!task.steps.is_empty()) fetch(in, shared, task);
     });
@@ -125,22 +126,32 @@ struct HopperForward {
       Softmax softmax;
       fill(sum, 0);
       if (const Task task = shared.tasks.read(); !task.steps.is_empty()) attend(sum, softmax, in, shared, task, turns);
-
-      const Task done = shared.tasks.read();
-      const int first = done.first.index + 64 * turns.consumer;
-      if (first < 0) continue;
-      const auto query_of = [&](int row) { return Query{done.first.entry, done.first.head, first + row}; };
-      mul(sum, sum, softmax.finish(in, done.used.is_faulty != 0, query_of));
-      store_rows(in.problem.out, sum, shared.staging[Warp::index()], query_of);
+      finish(sum, softmax, in, shared, turns);
     }
     turns.close();
+  }
+
+  static TEGULA_DEVICE void finish(Sum& sum, Softmax& softmax, const Work& in, Shared& shared, const Turns& turns) {
+    const Task task = shared.tasks.read();
+    const Query first{task.first.entry, task.first.head, task.first.index + 64 * turns.consumer};
+    if (first.index < 0) return;
+    if (in.slices > 1) {
+      // There is then a block for each place.
+      const int slice = in.order(isa::opaque(block_index().x)).rank % in.slices;
+      return softmax.leave_part(in, sum, PackedQueries::at(in.group, first), static_cast<int>(unsigned{in.group}),
+                                slice);
+    }
+    const auto query_of = [&](int row) { return Query{first.entry, first.head, first.index + row}; };
+    mul(sum, sum, softmax.finish(in, task.used.is_faulty != 0, query_of));
+    store_rows(in.problem.out, sum, shared.staging[Warp::index()], query_of);
   }
 
   static TEGULA_DEVICE void attend(Sum& sum, Softmax& softmax, const Work& in, Shared& shared, const Task& task,
                                    const Turns& turns) {
     const plan::Mask mask = in.problem.mask(task.used.count);
     const int first = task.first.index + 64 * turns.consumer;
-    const plan::Range steps = first < 0 ? plan::Range{} : mask.keys_of({first, first + 64}).in_tiles(step);
+    const plan::Range steps =
+        first < 0 ? plan::Range{} : mask.keys_of({first, first + 64}).in_tiles(step).within(task.steps);
     const auto q = shared.queries.wait_full().template row_slice<64>(turns.consumer);
     pass(in, shared, turns, {task.steps.first, steps.is_empty() ? task.steps.end : steps.first});
     if (steps.is_empty()) return shared.queries.release();

@@ -83,7 +83,7 @@ struct PortableForward {
     const Work& late = isa::afresh(in);
     const Task done = Task::of(late);
     if constexpr (shape.can_slice) {
-      if (late.slices > 1) return leave_part(late, softmax, sum, done.mine, done.slice);
+      if (late.slices > 1) return softmax.leave_part(late, sum, done.mine, 1, done.slice);
     }
     mul(sum, sum, softmax.finish(late, done.used.is_faulty != 0, done.mine));
     const auto staging = shared.q.template row_slice<16>(Warp::index() * Scores::bands).template col_slice<64>(0);
@@ -95,16 +95,6 @@ struct PortableForward {
     load_commit(site);
     load_wait(site);
     tegula::sync_block(site);
-  }
-
-  static TEGULA_DEVICE void leave_part(const Work& in, Softmax& softmax, const Sum& sum, const PackedQueries& mine,
-                                       int slice) {
-    const std::int64_t head = std::int64_t{mine.entry} * in.problem.k.heads + mine.key_head;
-    const std::int64_t first = (head * in.padded_rows + mine.first) * in.slices + slice;
-    softmax.each_part([&](int /*slot*/, int row, bool is_first, Part part) {
-      if (is_first) Memory::store(in.parts + (first + row * in.slices), part);
-    });
-    store<Fit::whole>(GlobalView<float>{in.sums + first * size, Sum::rows, size, in.slices * size, 1}, sum, {});
   }
 };
 

@@ -28,6 +28,12 @@ struct PackedQueries {
   int key_head;
   int first;  ///< row
 
+  static TEGULA_DEVICE PackedQueries at(tegula::detail::Divisor group, const Query& query) {
+    const auto heads = static_cast<int>(unsigned{group});
+    const auto key_head = static_cast<int>(static_cast<unsigned>(query.head) / group);
+    return {group, query.entry, key_head, (query.index - key_head) * heads + query.head};
+  }
+
   [[nodiscard]] TEGULA_DEVICE int index_of(int row) const {
     return static_cast<int>(static_cast<unsigned>(first + row) / group);
   }
@@ -58,9 +64,7 @@ struct ForwardTile {
   /// The tiles of so many keys that it takes.
   [[nodiscard]] TEGULA_DEVICE plan::Range steps(const Work& in, int step) const {
     const plan::Range seen = in.problem.mask(used.count).keys_of(all.indices_of(Rows)).in_tiles(step);
-    if constexpr (!CanSlice) return seen;
-    const int each = ceil_div(seen.end - seen.first, in.slices);
-    return {seen.first + slice * each, std::min(seen.first + (slice + 1) * each, seen.end)};
+    return CanSlice ? seen.slice(slice, in.slices) : seen;
   }
 };
 
@@ -106,8 +110,7 @@ TEGULA_DEVICE void store_rows(const plan::Heads& to, const Tile& tile, const Sta
       // of a band's pieces.
       const int col = isa::opaque(mine.col + near.col);
       const std::int64_t line = to.offset(query.entry, query.head, query.index) + col * col_stride;
-      T* const first =
-          reinterpret_cast<T*>(isa::opaque(reinterpret_cast<std::uintptr_t>(static_cast<T*>(to.data) + line)));
+      T* const first = static_cast<T*>(to.data) + isa::opaque(line);
       put(first + corner.col * col_stride, staging.address_of(near, far),
           query.index < to.rows && col + corner.col < to.cols);
     });

@@ -55,6 +55,18 @@ class LazySoftmax : OnlineSoftmax<Scores> {
     return Online::finish(in, is_faulty, query_of, rounding_);
   }
 
+  /// The merge has only one total for the divisor and the log-sum-exp, so the rounding is taken out of the sums.
+  template <class Sum>
+  TEGULA_DEVICE void leave_part(const Work& in, Sum& sum, const PackedQueries& rows, int stride, int slice) {
+    Row factor = total_;
+    add_across_lanes(factor);
+    add_across_lanes(rounding_);
+    map(factor, factor, rounding_,
+        [](float total, float more) { return more == 0 ? 1 : total * math::reciprocal(total + more); });
+    mul(sum, sum, factor);
+    Online::leave_part(in, sum, rows, stride, slice);
+  }
+
  private:
   /// Of a weight. bfloat16 could hold more, but the sums of large values must fit in float32.
   static constexpr float ceiling = std::same_as<T, fp16> ? 0x1p15F : 0x1p32F;

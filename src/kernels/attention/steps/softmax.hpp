@@ -142,12 +142,17 @@ class OnlineSoftmax {
 
   TEGULA_DEVICE Row& totals() { return total_; }
 
-  /// After the last step, calls `visit(slot, row, is_first, part)` as `each_row` does.
-  template <class Visitor>
-  TEGULA_DEVICE void each_part(const Visitor& visit) {
-    add_across_lanes(total_);
-    each_row<Scores>(
-        [&](int slot, int row, bool is_first) { visit(slot, row, is_first, Part{top_.get(slot), total_.get(slot)}); });
+  /// After a slice's last step: leaves its rows for the merge. They are every `stride`th of `rows`.
+  template <class Sum>
+  TEGULA_DEVICE void leave_part(const Work& in, const Sum& sum, const PackedQueries& rows, int stride, int slice) {
+    const std::int64_t head = std::int64_t{rows.entry} * in.problem.k.heads + rows.key_head;
+    const std::int64_t first = (head * in.padded_rows + rows.first) * in.slices + slice;
+    const int apart = stride * in.slices;
+    each_part([&](int /*slot*/, int row, bool is_first, Part part) {
+      if (is_first) Memory::store(in.parts + (first + row * apart), part);
+    });
+    store<Fit::whole>(GlobalView<float>{in.sums + first * Sum::cols, Sum::rows, Sum::cols, apart * Sum::cols, 1}, sum,
+                      {});
   }
 
   /// After the last step: the factors of the sums, for rows that are `query_of(row)`. `rounding` is added to their
@@ -177,6 +182,14 @@ class OnlineSoftmax {
   }
 
  protected:
+  /// After the last step, calls `visit(slot, row, is_first, part)` as `each_row` does.
+  template <class Visitor>
+  TEGULA_DEVICE void each_part(const Visitor& visit) {
+    add_across_lanes(total_);
+    each_row<Scores>(
+        [&](int slot, int row, bool is_first) { visit(slot, row, is_first, Part{top_.get(slot), total_.get(slot)}); });
+  }
+
   [[nodiscard]] TEGULA_DEVICE Row tops_in_lanes(const Scores& scores) const {
     Row top = top_;
     tile_detail::reduce_in_lanes(top, scores, [](float a, float b) { return math::maximum(a, b); });
