@@ -119,6 +119,8 @@ TEST(AttentionWorkspace, IsAtMostLinearInTheLength) {
               device == Device::cpu() ? runtime::backend_of(device).info().processors << 20 : 0)
         << device;
     EXPECT_LE(planned.backward().workspace_bytes, 5 * element_count(shape)) << device;
+    const Planned grouped(shape, {1, 1, 1 << 20, 64}, device);
+    EXPECT_LE(grouped.backward({.causal = true}).workspace_bytes, 5 * element_count(shape)) << device;
   }
 }
 

@@ -1,9 +1,11 @@
 // Every kernel of attention, on every device that has it.
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
 #include "conformance/attention/cases.hpp"
+#include "ops/attention.hpp"
 #include "support/devices.hpp"
 #include "support/dropping.hpp"
 
@@ -144,32 +146,69 @@ TEST_P(Attention, GivesTheSameGradientsEachTimeWhenDeterministic) {
   }
 }
 
-TEST_P(Attention, SpoilsOnlyAnEntryWhoseKeysPassTheCache) {
-  if (device() == Device::cpu()) GTEST_SKIP() << "indices on the CPU are always checked";
-  const AttentionCase spec{
-      .entries = 4, .queries = 2, .keys = 600, .size = 8, .starts = {-1, 1, 590, 5}, .lengths = {3, 1LL << 40, 11, 9}};
-  const auto expect_spoilt = [](HeadArray& array, const std::string& kernel) {
+void expect_only_the_last_entry_is_sound(const AttentionCase& spec, Device device) {
+  const auto expect_spoilt = [&](HeadArray& array, const std::string& kernel) {
     EXPECT_TRUE(array.fetch());
-    for (int entry = 0; entry < 4; ++entry) EXPECT_EQ(std::isnan(array.at(entry, 0, 1, 0)), entry < 3) << kernel;
+    for (int entry = 0; entry < spec.entries; ++entry)
+      EXPECT_EQ(std::isnan(array.at(entry, 0, 1, 0)), entry < spec.entries - 1) << kernel;
   };
   // The results begin as NaN, which would hide one that is not written.
   const auto cleared = [&] {
-    Attended one(spec, device());
+    Attended one(spec, device);
     for (HeadArray* array : {&one.out, &one.lse, &one.grad_q, &one.grad_k, &one.grad_v}) {
       std::fill_n(&array->at(0, 0, 0), element_count(array->view().shape), 0.0);
       array->send();
     }
     return one;
   };
-  for (const std::string& kernel : forward_kernels(spec, device())) {
+  for (const std::string& kernel : forward_kernels(spec, device)) {
     Attended one = cleared();
     one.forward(kernel);
     for (HeadArray* array : {&one.out, &one.lse}) expect_spoilt(*array, kernel);
   }
-  for (const std::string& kernel : backward_kernels(spec, device())) {
+  for (const std::string& kernel : backward_kernels(spec, device)) {
     Attended one = cleared();
     one.backward(kernel);
     for (HeadArray* array : {&one.grad_q, &one.grad_k, &one.grad_v}) expect_spoilt(*array, kernel);
+  }
+}
+
+const AttentionCase faulty_in_slices{.entries = 2, .queries = 2, .keys = 2000, .size = 72, .lengths = {2001, 150}};
+const AttentionCase faulty_in_shares{
+    .entries = 2, .heads = 6, .queries = 260, .keys = 9, .size = 8, .lengths = {10, 7}};
+
+TEST_P(Attention, SpoilsOnlyAnEntryWhoseKeysPassTheCache) {
+  if (device() == Device::cpu()) GTEST_SKIP() << "indices on the CPU are always checked";
+  const AttentionCase whole{
+      .entries = 4, .queries = 2, .keys = 600, .size = 8, .starts = {-1, 1, 590, 5}, .lengths = {3, 1LL << 40, 11, 9}};
+  for (const AttentionCase& spec : {whole, faulty_in_slices, faulty_in_shares})
+    expect_only_the_last_entry_is_sound(spec, device());
+}
+
+TEST(AttentionCases, ReachHoppersSlicesAndShares) {
+  const auto named = [](const std::string& name) {
+    const std::vector<AttentionCase> all = attention_cases();
+    return all.at(std::ranges::find(all, name, &AttentionCase::name) - all.begin());
+  };
+  const Device hopper = Device::sim(Target::sm90);
+  for (const AttentionCase& spec : {named("a chunk of queries and a long cache"), faulty_in_slices}) {
+    Attended one(spec, hopper);
+    one.options.kernel = "attention_hopper";
+    EXPECT_GT(explain_attention(one.q.view(), one.k.view(), one.v.view(), one.out.view(), one.options).workspace_bytes,
+              0)
+        << spec;
+  }
+  const auto workspace = [&](const AttentionCase& spec) {
+    Attended one(spec, hopper);
+    one.options.kernel = "attention_hopper_backward";
+    return ops::explain_attention_backward(one.q.view(), one.k.view(), one.v.view(), one.results(), one.gradients(),
+                                           one.options)
+        .workspace_bytes;
+  };
+  for (const AttentionCase& spec : {named("many heads and few keys"), faulty_in_shares}) {
+    AttentionCase ungrouped = spec;
+    ungrouped.key_heads = spec.heads;
+    EXPECT_GT(workspace(spec), workspace(ungrouped)) << spec;
   }
 }
 

@@ -249,7 +249,8 @@ int Passes::share(const AttentionProblem& problem, const Instance& instance, int
   int best = group;
   for (int heads = group; heads > 1;) {
     heads = ceil_div(heads, 2);
-    if (time_with(heads) < time_with(best)) best = heads;
+    // A smaller gain is not worth the workspace.
+    if (time_with(heads) < 0.96 * time_with(best)) best = heads;
   }
   return best;
 }

@@ -27,7 +27,7 @@ struct Passes {
   [[nodiscard]] std::int64_t tiles(const plan::AttentionProblem& problem, const Instance& instance) const;
   /// Into how many slices it cuts the keys, on a device that holds so many `blocks`.
   [[nodiscard]] int slices(const plan::AttentionProblem& problem, int blocks) const;
-  /// How many of a group's heads one block of a pass by keys takes: all, unless that would leave some `blocks` idle.
+  /// How many of a group's heads one block of a pass by keys takes: all, unless that leaves many `blocks` idle.
   [[nodiscard]] int share(const plan::AttentionProblem& problem, const Instance& instance, int blocks) const;
   [[nodiscard]] plan::Plan plan(const plan::AttentionProblem& problem, runtime::Backend& backend) const;
 };

@@ -121,7 +121,9 @@ struct Family {
     // The merge takes as long for few slices as for one in each of its lanes.
     const double passes_over_sums = slices > 1 ? 2 * std::max(slices, stage_lanes) : adds ? 1.5 : 0;
     const double sum_bytes = 4.0 * problem.entries * problem.q.heads * problem.queries() * instance.size;
-    return (1 + int{parts > 1} + int{adds}) * launch_seconds + passes_over_sums * sum_bytes / sheet.dram_rate +
+    const double opening = target == Target::sm90 ? 1e-6 : 0;
+    return (1 + int{parts > 1} + int{adds}) * launch_seconds + opening +
+           passes_over_sums * sum_bytes / sheet.dram_rate +
            std::max({multiplying, fetching, used_bytes / sheet.dram_rate});
   }
 };

@@ -48,7 +48,7 @@ int each_chunk(Block& block, const BulkCopy& copy, const Visitor& visit) {
   const int line_bytes = spec.box_length * spec.element_bytes;
   const int box_bytes = line_bytes * spec.box_lines;
   const Swizzle swizzle = Swizzle::for_lines_of(spec.swizzle_bytes);
-  std::byte* box = machine.shared_bytes(block, copy.shared, box_bytes, 128, copy.site);
+  std::byte* box = machine.shared_bytes(block, copy.shared, box_bytes, copy.adds_floats ? chunk_bytes : 128, copy.site);
   for (int offset = 0; offset < box_bytes; offset += chunk_bytes) {
     const std::int64_t line = std::int64_t{copy.corner.line} + offset / line_bytes;
     const std::int64_t byte = first_byte + offset % line_bytes;

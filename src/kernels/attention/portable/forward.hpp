@@ -41,16 +41,15 @@ struct PortableForward {
     const plan::AttentionProblem& problem = in.problem;
     const Task task = Task::of(in);
     const PackedQueries& mine = task.mine;
-    const plan::Mask mask = problem.mask(task.used.count);
     const plan::Range steps = task.steps(in, step);
 
-    const auto view = [&](const plan::Heads& of) { return view_of<T>(of, mine.entry, mine.key_head, task.used); };
-    Descent<decltype(shared.k), Block> keys(view(problem.k), steps.first * step);
-    Descent<decltype(shared.v), Block> values(view(problem.v), steps.first * step);
-    const auto q = shared.q.template row_slice<shape.warp_rows>(Warp::index());
+    const auto load = [&]<class Tile>(const Tile& tile, const plan::Heads& of, int i, Site site = {}) {
+      const auto view = view_of<T>(of, anew(mine.entry), mine.key_head, task.used);
+      Descent<Tile, Block>(view, anew(i) * step).load_async(tile, site);
+    };
     if (!steps.is_empty()) {
-      load_rows_async<Warp>(q, problem.q, mine);
-      keys.load_async(shared.k);
+      load_rows_async<Warp>(shared.q.template row_slice<shape.warp_rows>(Warp::index()), problem.q, mine);
+      load(shared.k, problem.k, steps.first);
     }
 
     Sum sum{};
@@ -58,12 +57,13 @@ struct PortableForward {
     TEGULA_ROLLED
     for (int i = steps.first; i < steps.end; ++i) {
       await_loads();
-      values.load_async(shared.v);
+      load(shared.v, problem.v, i);
       Scores scores;
       RegisterTile<T, shape.warp_rows, step> weights;
       const auto score = [&] {
+        const auto q = shared.q.template row_slice<shape.warp_rows>(anew(Warp::index()));
         mma_abt(scores, q, shared.k, Into::replace);
-        apply_mask(scores, mask, mine, i * step);
+        apply_mask(scores, problem.mask(anew(task.used.count)), mine, i * step);
       };
       if constexpr (shape.can_slice) {
         score();
@@ -76,7 +76,7 @@ struct PortableForward {
       }
 
       await_loads();
-      if (i + 1 < steps.end) keys.load_async(shared.k);
+      if (i + 1 < steps.end) load(shared.k, problem.k, i + 1);
       mma_ab(sum, weights, shared.v);
     }
 
@@ -91,6 +91,11 @@ struct PortableForward {
   }
 
  private:
+  /// Where the tiles leave few registers, what follows from a value is worked out at each step, and is not kept.
+  static TEGULA_DEVICE int anew(int value) {
+    return Sum::elements + Scores::elements < 192 ? value : isa::opaque(value);
+  }
+
   static TEGULA_DEVICE void await_loads(Site site = {}) {
     load_commit(site);
     load_wait(site);

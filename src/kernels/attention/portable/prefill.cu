@@ -11,7 +11,7 @@ namespace {
 /// size fills CDNA3's shared memory.
 constexpr ForwardShape prefill(int size) {
   if (size > 128) return {.size = size, .warps = 4, .warp_rows = 16, .keys = isa::is_cdna ? 32 : 64};
-  return {.size = size, .warps = 4, .warp_rows = 32, .keys = size == 128 && !isa::is_cdna ? 48 : 64};
+  return {.size = size, .warps = 4, .warp_rows = 32, .keys = 64};
 }
 
 }  // namespace
