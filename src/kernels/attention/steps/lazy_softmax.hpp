@@ -74,7 +74,7 @@ class LazySoftmax : OnlineSoftmax<Scores> {
   static constexpr float lanes = 1 << std::popcount(Row::sharing_lanes);
 
   /// Scores that have just raised a top are likely to again, and to weigh them twice would cost more than to look.
-  enum class Next : int { begins, looks, weighs };
+  enum class Next : int { begins, looks, weighs };  // NOLINT(performance-enum-size): it fills a register
 
   /// Whether one of the warp's values is past its limit, or is NaN.
   template <class Limit>

@@ -181,7 +181,10 @@ class OnlineSoftmax {
     return factors;
   }
 
- protected:
+ private:
+  template <class, class>
+  friend class LazySoftmax;
+
   /// After the last step, calls `visit(slot, row, is_first, part)` as `each_row` does.
   template <class Visitor>
   TEGULA_DEVICE void each_part(const Visitor& visit) {
