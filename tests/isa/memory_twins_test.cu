@@ -157,8 +157,10 @@ TEST_P(MemoryTwins, AddRunsOfFloatsAtomically) {
   const Words in = random_words(4 * BulkAdds::threads);
   std::vector<float> wanted(in.size());
   for (unsigned thread = 0; thread < BulkAdds::threads; ++thread) {
-    for (unsigned i = 0; i < 4 * (1 + thread % 32); ++i)
-      wanted[4 * (in[4 * thread] % 7) + i] += i % 4 == 0 ? 0 : static_cast<float>(in[thread / 2 * 4 + i] % 1000);
+    for (unsigned i = 0; i < 4 * (1 + thread % 32); ++i) {
+      const Word term = in[thread / 2 * 4 + i] % 1000;
+      wanted[4 * (in[4 * thread] % 7) + i] += i % 4 == 0 ? std::bit_cast<float>(term) : static_cast<float>(term);
+    }
   }
   const auto start = [](const Buffers& io, Device device) {
     plainly(probe_zeros)(io, device);

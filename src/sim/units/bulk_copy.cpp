@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstring>
 
 #include "sim/machine.hpp"
@@ -67,9 +66,8 @@ int each_chunk(Block& block, const BulkCopy& copy, const Visitor& visit) {
 void add_floats(const Chunk& chunk) {
   std::array<float, chunk_bytes / sizeof(float)> terms{};
   std::memcpy(terms.data(), chunk.shared, chunk_bytes);
-  const auto flushed = [](float x) { return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x; };
   auto* const sums = reinterpret_cast<float*>(chunk.global);
-  for (std::size_t i = 0; i < terms.size(); ++i) sums[i] = flushed(flushed(sums[i]) + flushed(terms[i]));
+  for (std::size_t i = 0; i < terms.size(); ++i) sums[i] += terms[i];
 }
 
 void start_load(const BulkCopy& copy, std::uint32_t address, unsigned rank) {

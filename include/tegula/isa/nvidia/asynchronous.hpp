@@ -96,8 +96,8 @@ TEGULA_DEVICE void bulk_store(const TensorMap& map, BoxCorner at, SharedAddress 
                : "memory");
 }
 
-/// Starts to add floats to those in global memory, each atomically. Both runs begin and end on 16 bytes. It takes
-/// subnormals for zeros.
+/// Starts to add floats to those in global memory, each atomically. Both runs begin and end on 16 bytes. An H100 keeps
+/// subnormals, though PTX does not promise it.
 TEGULA_DEVICE void bulk_add(float* to, SharedAddress from, int bytes, Site /*site*/) {
   asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32 [%0], [%1], %2;" ::"l"(to), "r"(from),
                "r"(bytes)
