@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/fft/arithmetic/forms.hpp"
 #include "kernels/fft/device/rebuilding.hpp"
 #include "kernels/global_memory.hpp"
 
@@ -18,7 +19,7 @@ struct ByKulisch {
 
   TEGULA_DEVICE Pair operator()(const Residues& first, const Residues& second) const {
     const auto sums = phase_a(first, second);
-    const auto rounded = [&](int i) { return fft::to_double<true>(fft::Rebuilding(sums[i]).whole(), -64, false); };
+    const auto rounded = [&](int i) { return fft::Doubles::nearest<true>(fft::Rebuilding(sums[i]).whole(), -64); };
     return {rounded(0), rounded(1)};
   }
 };
@@ -83,8 +84,8 @@ struct ByGarner {
     fft::each_index<fft::moduli>(
         [&](int i) { whole = whole * f.moduli[fft::moduli - 1 - i] + digits[fft::moduli - 1 - i]; });
     constexpr detail::Uint128 product = fft::all_moduli;
-    return fft::to_double<true>(static_cast<std::int64_t>((whole > product / 2 ? whole - product : whole) >> 62U), 62,
-                                false);
+    return fft::Doubles::nearest<true>(
+        static_cast<std::int64_t>((whole > product / 2 ? whole - product : whole) >> 62U), 62);
   }
 
   TEGULA_DEVICE Pair operator()(const Residues& first, const Residues& second) const {

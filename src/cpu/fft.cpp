@@ -17,10 +17,20 @@ using fft::Point;
 
 /// One core has the whole line.
 struct Core {
-  Point* slots;
+  static constexpr bool knows_shape = false;
+  static constexpr int most_points = fft::longest_line;
 
+  Point* slots;
+  const fft::Shape* of;
+
+  [[nodiscard]] const fft::Shape& shape() const { return *of; }
+  template <class Visitor>
+  void each_own(const Visitor& visit) const {
+    for (int i = 0; i < of->covered; ++i) visit(i, of->slot(i));
+  }
   static constexpr int lane() { return 0; }
   static constexpr int lanes() { return 1; }
+  [[nodiscard]] int slots_to(int i) const { return of->slot(i); }
   static std::uint32_t largest(std::uint32_t x) { return x; }
   static std::uint32_t total(std::uint32_t x) { return x; }
   [[nodiscard]] Point get(int slot) const { return slots[slot]; }
@@ -82,11 +92,11 @@ void transform_lines(const void* arguments) {
   const fft::Shape& shape = in.tables.shape;
   for_each_index(in.line_count, static_cast<double>(CyclesAPoint) * shape.length, [&](std::int64_t index) {
     thread_local std::vector<Point> slots(fft::warp_slots);
-    const Core core{slots.data()};
+    const Core core{slots.data(), &shape};
     const BatchOffsets line = in.lines(static_cast<unsigned>(index));
     for (int j = 0; j < shape.covered; ++j)
       core.put(shape.slot(j), j < shape.length ? in.from.read<HostMemory>(line.a + j * in.from_step) : Point{});
-    const int unit = fft::convert(core, shape, in.from);
+    const int unit = fft::convert(core, in.from);
     for (int round = 0; round < shape.round_count; ++round) do_round(core, in.tables, round);
     fft::write_results<HostMemory>(core, in, line, unit);
   });

@@ -7,7 +7,7 @@
 namespace tegula::test {
 namespace {
 
-/// The errors of `fixed` and `ozaki` must not pass FFTW's in double precision, or else 1.2e-16.
+/// The errors of `fixed` and `ozaki` must not pass half of FFTW's in double precision, or else 1e-16.
 void expect_as_accurate_as_fftw(const Extents& shape, Signal kind, bool prints = false) {
   const Points x = signal(shape, kind);
   const Reference reference(x, shape);
@@ -16,8 +16,8 @@ void expect_as_accurate_as_fftw(const Extents& shape, Signal kind, bool prints =
   const double ozaki = reference.error_of(transformed(x, shape, {.method = FftMethod::ozaki}));
   const std::string line = detail::concat(shape, ", ", signal_names.at(static_cast<std::size_t>(kind)), ": FFTW ",
                                           peers, ", fixed ", fixed, ", ozaki ", ozaki, '\n');
-  EXPECT_LE(fixed, std::max(peers, 1.2e-16)) << line;
-  EXPECT_LE(ozaki, std::max(peers, 1.2e-16)) << line;
+  EXPECT_LE(fixed, std::max(peers / 2, 1e-16)) << line;
+  EXPECT_LE(ozaki, std::max(peers / 2, 1e-16)) << line;
   if (prints) std::cout << line;
 }
 
@@ -48,6 +48,35 @@ TEST_P(FftAccuracy, IsFftwsOrBetterOnALargeCube) { expect_as_accurate_as_fftw({1
 INSTANTIATE_TEST_SUITE_P(Signals, FftAccuracy,
                          testing::Values(Signal::normal, Signal::log_normal, Signal::tone, Signal::impulse));
 
+/// In floating point such an impulse meets only products by 1, and FFTW has no error at all.
+TEST(FftLengths, AnImpulseAtZeroIsRightWithLargePrimes) {
+  for (const Extents& shape :
+       std::initializer_list<Extents>{{67}, {134}, {509}, {1021}, {10007}, {131, 127}, {67, 67, 67}}) {
+    Points x(element_count(shape));
+    for (const Complex height : {Complex(1, 0), Complex(0.7, -1.1)}) {
+      x[0] = height;
+      const double error = Reference(x, shape).error_of(transformed(x, shape));
+      EXPECT_LE(error, 1e-16) << shape;
+      std::cout << shape << ", an impulse at 0: " << error << '\n';
+    }
+  }
+}
+
+/// Rounding that leans one way hides in the 2-norm, but adds up in the first result.
+TEST(FftLengths, TheFirstResultIsNoWorseThanTheOthers) {
+  for (const FftMethod method : {FftMethod::fixed, FftMethod::ozaki}) {
+    for (const Extents& shape : std::initializer_list<Extents>{{512, 512}, {100, 60, 45}, {1 << 18}}) {
+      const Points x = signal(shape);
+      std::array<Quad, 2> sum{};
+      for (const Complex point : x) sum = {sum[0] + point.real(), sum[1] + point.imag()};
+      const Complex first = transformed(x, shape, {.method = method})[0];
+      const Complex error(static_cast<double>(first.real() - sum[0]), static_cast<double>(first.imag() - sum[1]));
+      // A typical result is √(2·points), and a typical error under 1e-16 of that.
+      EXPECT_LE(std::abs(error), 4e-16 * std::sqrt(2.0 * static_cast<double>(x.size()))) << shape;
+    }
+  }
+}
+
 TEST(FftLengths, EveryLengthOfALineIsRight) {
   for (std::int64_t length = 1; length <= 1030 && !HasFailure(); ++length) {
     for (const Signal kind : {Signal::normal, Signal::log_normal}) expect_as_accurate_as_fftw({length}, kind);
@@ -58,7 +87,7 @@ TEST(FftLengths, ThreePassesAreRight) {
   // No two of its primes fit in a line.
   const Extents shape{std::int64_t{37} * 41 * 43};
   const Points x = signal(shape);
-  EXPECT_LE(Reference(x, shape).error_of(transformed(x, shape)), 1.2e-16);
+  EXPECT_LE(Reference(x, shape).error_of(transformed(x, shape)), 1e-16);
 }
 
 /// Every part is just under a power of two, so the bound on the norm has the least to spare, and one result takes it
@@ -106,6 +135,8 @@ TEST(FftRange, HoldsToTheEndsOfADouble) {
             (Points{10 * least, {-2 * least, 2 * least}, -2 * least, {-2 * least, -2 * least}}));
   EXPECT_EQ(transformed({most, most}, {2}, {}, ifftn), (Points{most, 0}));
   EXPECT_EQ(transformed({most, most}, {2}), (Points{std::numeric_limits<double>::infinity(), 0}));
+  // The sums along the rows are past the largest double, and only the result that overflows is infinite.
+  EXPECT_EQ(transformed({most, most, most, most}, {2, 2}), (Points{std::numeric_limits<double>::infinity(), 0, 0, 0}));
   EXPECT_TRUE(have_same_bits(transformed(Points(6, -0.0), {6}, {}, ifftn), Points(6)));
 }
 

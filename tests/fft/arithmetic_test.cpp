@@ -6,6 +6,7 @@
 #include <random>
 #include <set>
 
+#include "kernels/fft/arithmetic/forms.hpp"
 #include "kernels/fft/arithmetic/roots.hpp"
 #include "kernels/fft/host/lengths.hpp"
 
@@ -49,16 +50,60 @@ TEST(FftArithmetic, ConversionsRoundToNearest) {
     const int unit = static_cast<int>(random() % 2200) - 1160;
     mpfr_set_si_2exp(exact, x, unit, MPFR_RNDN);
     const double nearest = mpfr_get_d(exact, MPFR_RNDN);
-    ASSERT_EQ(std::bit_cast<double>(to_double<false>(x, unit, false)), nearest) << x << ", " << unit;
-    if (is_ordinary(unit)) {
-      ASSERT_EQ(std::bit_cast<double>(to_double<true>(x, unit, true)), -nearest) << x << ", " << unit;
+    ASSERT_EQ(std::bit_cast<double>(Doubles::nearest<false>(x, unit)), nearest) << x << ", " << unit;
+    if (Doubles::is_ordinary(unit)) {
+      ASSERT_EQ(std::bit_cast<double>(Doubles::nearest<true>(x, unit, INT64_MIN)), -nearest) << x << ", " << unit;
     }
     if (!std::isfinite(nearest)) continue;
     const int coarser = std::max(std::ilogb(nearest), -1022) - 61 + static_cast<int>(random() % 80);
-    ASSERT_EQ(to_fixed(std::bit_cast<std::int64_t>(nearest), coarser), std::llround(std::ldexp(nearest, -coarser)))
+    ASSERT_EQ(Doubles().fixed({std::bit_cast<std::int64_t>(nearest)}, coarser).re,
+              std::llround(std::ldexp(nearest, -coarser)))
         << nearest;
   }
   mpfr_clear(exact);
+}
+
+/// Of any size and sign, and often next to a power of two.
+std::int64_t random_part(std::mt19937_64& random) {
+  const std::uint64_t size = random() % 2 == 0 ? random() : (std::uint64_t{1} << 63U) + random() % 129 - 64;
+  return static_cast<std::int64_t>(size >> (1 + random() % 63)) * (random() % 2 == 0 ? 1 : -1);
+}
+
+TEST(FftArithmetic, APackedPointKeeps56BitsAndTreatsBothSignsAlike) {
+  std::mt19937_64 random(3);
+  for (int trial = 0; trial < 200000; ++trial) {
+    const Point x{random_part(random), trial % 8 == 0 ? 0 : random_part(random)};
+    const int unit = static_cast<int>(random() % 3000) - 1500;
+    const Point stored = Packed::stored(x, unit);
+    const int bits = std::bit_width(static_cast<std::uint64_t>(std::max(std::abs(x.re), std::abs(x.im))));
+    const int ceiling = Packed::ceiling(Packed::rank(Packed::size_of(stored)));
+    ASSERT_EQ(ceiling, unit + std::max(bits, 33)) << x.re << ", " << x.im;
+
+    const int coarser = std::max(bits - 62, 0) + (trial % 2 == 0 ? 0 : static_cast<int>(random() % 80));
+    const int dropped = std::max(bits - 57, 0);
+    const auto wanted = [&](std::int64_t part) {
+      const detail::Uint128 kept = std::abs(part) >> dropped << dropped;
+      return static_cast<std::int64_t>((2 * kept >> coarser) + 1) / 2 * (part < 0 ? -1 : 1);
+    };
+    const Point found = Packed::fixed(stored, unit + coarser);
+    ASSERT_EQ(std::pair(found.re, found.im), std::pair(wanted(x.re), wanted(x.im))) << x.re << ", " << x.im;
+  }
+}
+
+TEST(FftArithmetic, NoSquareIsShortByMoreThanItsAllowance) {
+  std::mt19937_64 random(4);
+  const auto expect_enough = [&](auto form, Point x, int unit) {
+    const auto size = form.size_of(form.stored(x, unit));
+    const std::uint32_t rank = std::max(form.rank(size), form.rank(form.size_of(form.stored(x, unit + random() % 16))));
+    const double norm = std::ldexp(std::hypot(x.re, x.im), unit + 10 - form.ceiling(rank));
+    ASSERT_LE(norm * norm, 1.16 * form.square(size, rank)) << x.re << ", " << x.im << " in units of " << unit;
+  };
+  for (int trial = 0; trial < 100000 && !HasFailure(); ++trial) {
+    const Point x{random_part(random), random_part(random)};
+    const int unit = static_cast<int>(random() % 2000) - 1074;
+    expect_enough(Doubles(), x, unit);
+    expect_enough(Packed(), x, unit);
+  }
 }
 
 TEST(FftArithmetic, FloatsFindEveryResidue) {

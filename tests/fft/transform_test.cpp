@@ -3,6 +3,8 @@
 #include <limits>
 
 #include "fft/support.hpp"
+#include "kernels/fft/host/lengths.hpp"
+#include "kernels/fft/host/route.hpp"
 #include "support/dropping.hpp"
 
 namespace tegula::test {
@@ -66,19 +68,27 @@ class Fft : public testing::TestWithParam<Subject> {
   static void expect_right(const Extents& shape, const Axes& axes) {
     const Points x = signal(shape);
     const Points found = transformed(x, shape, options(axes));
-    EXPECT_LE(Reference(x, shape, axes).error_of(found), 1.7e-16) << shape;
+    EXPECT_LE(Reference(x, shape, axes).error_of(found), 1e-16) << shape;
     EXPECT_TRUE(have_same_bits(found, on_cpu(x, shape, axes))) << shape;
   }
 };
 
 TEST_P(Fft, GivesTheCpusBitsWithEveryRadix) {
-  for (const std::int64_t length : {1, 2, 12, 35, 99, 104, 256, 59, 510, 512, 1024}) expect_right({3, length}, {1});
+  for (const std::int64_t length : {1, 2, 12, 35, 99, 104, 128, 256, 59, 510, 512, 1024})
+    expect_right({3, length}, {1});
 }
 
 TEST_P(Fft, DoesLongLinesAndLargePrimes) {
   for (const std::int64_t length : {3146, 4394, 67}) expect_right({length}, {0});
   expect_right({1088, 2}, {0});
   if (!is_slow()) expect_right({1031, 2}, {0});
+}
+
+TEST_P(Fft, TakesPowersOfTwoInEachPlaceAmongThePasses) {
+  for (const std::int64_t length : {128, 256, 512, 1024}) {
+    if (length == 512 || !is_slow()) expect_right({2, length, 3}, {0, 1, 2});
+  }
+  if (!is_slow()) expect_right({128 * 256}, {0});
 }
 
 TEST_P(Fft, DoesAnyAxesOfABatch) {
@@ -88,7 +98,7 @@ TEST_P(Fft, DoesAnyAxesOfABatch) {
 }
 
 TEST_P(Fft, FollowsAnyStridesAndWritesNothingElse) {
-  for (const std::int64_t length : {12, 67, 1056}) {
+  for (const std::int64_t length : {12, 67, 128, 1056}) {
     const Extents shape{length, 2};
     Points x = signal(shape);
     for (const DType dtype : {DType::complex128, DType::float64}) {
@@ -134,7 +144,7 @@ TEST_P(Fft, WorksInPlaceInLittleWorkspace) {
 }
 
 TEST_P(Fft, DividesAsTheNormSaysInBothDirections) {
-  for (const Extents& shape : std::initializer_list<Extents>{{6, 8}, {67}}) {
+  for (const Extents& shape : std::initializer_list<Extents>{{6, 8}, {67}, {128}}) {
     const Points x = signal(shape);
     const auto conjugated = [](Points points) {
       for (Complex& point : points) point = std::conj(point);
@@ -145,15 +155,15 @@ TEST_P(Fft, DividesAsTheNormSaysInBothDirections) {
     for (const auto& [norm, divisor] :
          {std::pair(FftNorm::backward, 1.0L), {FftNorm::ortho, std::sqrt(points)}, {FftNorm::forward, points}}) {
       const FftOptions with_norm{.norm = norm, .device = device(), .kernel = GetParam().kernel};
-      EXPECT_LE(reference.error_of(transformed(x, shape, with_norm), divisor), 1.7e-16);
+      EXPECT_LE(reference.error_of(transformed(x, shape, with_norm), divisor), 1e-16);
       EXPECT_LE(reference.error_of(conjugated(transformed(conjugated(x), shape, with_norm, ifftn)), points / divisor),
-                1.7e-16);
+                1e-16);
     }
   }
 }
 
 TEST_P(Fft, ANanOrAnInfinitySpoilsOnlyItsOwnTransform) {
-  for (const Extents& shape : std::initializer_list<Extents>{{4, 3, 5}, {4, 1, 67}, {4, 1, 1056}}) {
+  for (const Extents& shape : std::initializer_list<Extents>{{4, 3, 5}, {4, 1, 67}, {4, 128, 2}, {4, 1, 1056}}) {
     Points x = signal(shape);
     const std::size_t each = x.size() / 4;
     for (std::size_t i = 3 * each; i < x.size(); ++i) x[i] *= 1e-300;
@@ -177,11 +187,20 @@ INSTANTIATE_TEST_SUITE_P(
       return subject.param.kernel + '_' + device_label({subject.param.device, 0});
     });
 
+TEST(FftKernels, APowerOfTwoGetsTheKernelThatWasCompiledForIt) {
+  const fft::Kernels all = kernels::fixed_fft_kernels();
+  const auto name = [&](int length) {
+    return std::string(all.for_lines_of(fft::passes_for(length, false).at(0)).name);
+  };
+  for (const int length : {128, 256, 512, 1024}) EXPECT_EQ(name(length), "fft_fixed_" + std::to_string(length));
+  EXPECT_EQ(name(1000), "fft_fixed_lines");
+}
+
 TEST(FftSynchronisations, EachIsNeeded) {
   Dropping dropping;
-  for (const std::string kernel : {"fft_fixed", "fft_ozaki"}) {
-    const auto run = [=] {
-      transformed(signal({512, 8}), {512, 8}, {.axes = {{0}}, .device = Device::sim(Target::sm80), .kernel = kernel});
+  for (const auto& [name, length] : {std::pair("fft_fixed", 512), {"fft_fixed", 480}, {"fft_ozaki", 512}}) {
+    const auto run = [kernel = name, shape = Extents{length, 8}] {
+      transformed(signal(shape), shape, {.axes = {{0}}, .device = Device::sim(Target::sm80), .kernel = kernel});
     };
     const Simulation whole;
     run();
@@ -200,7 +219,7 @@ TEST(FftBanks, TheLongestLinesHaveFewConflicts) {
       all = {all.accesses + banks.accesses, all.conflicts + banks.conflicts};
     EXPECT_GT(all.accesses, 0);
     // An access of 16 bytes takes four cycles at best.
-    EXPECT_LE(all.conflicts, 4 * all.accesses / 5) << shape;
+    EXPECT_LE(all.conflicts, 4 * all.accesses / 20) << shape;
   }
 }
 

@@ -69,7 +69,7 @@ struct WordOperations : Probe<256> {
       other.words[i] = get(io.in, 10 * place() + 5 + i);
     }
     const auto [a, b, c, d, e] = sum.words;
-    record(io, 0, detail::funnel_left(a, b, c));
+    record(io, 0, detail::select_bits(d, detail::funnel_left(a, b, c), e));
     record(io, 1, detail::keep_and_set(detail::pick_bytes<0x7250>(a, e), b, c));
     record(io, 2, detail::with_sign_of(a, static_cast<int>(b)));
     const std::int64_t total =
@@ -185,7 +185,8 @@ TEST_P(NumberTwins, ShiftMaskMultiplyAndCarry) {
   std::ranges::copy(Words{~0U, ~0U, ~0U, ~0U, 6, 1, 0, 0, 0, 0}, words.begin());
   // The one number whose negation wraps.
   words[10] = words[11] = 1U << 31U;
-  Output output{{"funnel_left", "pick_bytes, keep_and_set", "with_sign_of", "multiply_add, low", "multiply_add, high"},
+  Output output{{"funnel_left, select_bits", "pick_bytes, keep_and_set", "with_sign_of", "multiply_add, low",
+                 "multiply_add, high"},
                 WordOperations::threads};
   output.sections.resize(15, "add_words and subtract_words");
   const Words got = compare(words, output, plainly(probe_word_operations));

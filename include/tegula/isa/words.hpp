@@ -43,6 +43,16 @@ TEGULA_ANYWHERE std::uint32_t keep_and_set(std::uint32_t word, std::uint32_t kep
 #endif
 }
 
+/// The bits of `chosen` where `mask` is set, and elsewhere those of `word`.
+TEGULA_ANYWHERE std::uint32_t select_bits(std::uint32_t mask, std::uint32_t chosen, std::uint32_t word) {
+#if defined(__CUDA_ARCH__)
+  asm("lop3.b32 %0, %0, %1, %2, 0xb8;" : "+r"(word) : "r"(mask), "r"(chosen));
+  return word;
+#else
+  return (chosen & mask) | (word & ~mask);
+#endif
+}
+
 /// Negated if the highest bit of `head` is set. It wraps. A predicate leaves the unit that selects and shifts free.
 TEGULA_ANYWHERE std::int32_t with_sign_of(std::uint32_t head, std::int32_t word) {
 #if defined(__CUDA_ARCH__)

@@ -70,6 +70,7 @@ plan::Catalogue<FftProblem> gpu_rows() {
   const auto with_residues = [](const Kernel& lines, Digits digits) {
     Route route{kernels::fixed_fft_kernels(), true, digits};
     route.kernels.lines = &lines;
+    route.kernels.instances = {};
     return route;
   };
   return {row_of("fft_fixed", Target::sm80, {kernels::fixed_fft_kernels()}),

@@ -16,7 +16,7 @@ struct FillTables {
   [[nodiscard]] TEGULA_ANYWHERE std::int64_t count() const { return in.count(); }
 
   TEGULA_ANYWHERE void operator()(std::int64_t index) const {
-    if (index < in.shape.length) return fill_place(static_cast<int>(index));
+    if (index < in.shape.length) return Memory::store(in.places + index, in.shape.place(index));
     index -= in.shape.length;
     const std::int64_t roots = in.shape.twiddle_count + in.turning.count();
     const Angle angle = index < in.shape.twiddle_count ? twiddle_angle(static_cast<int>(index))
@@ -46,18 +46,6 @@ struct FillTables {
       return {small / matrix_bytes, small / matrix_side % matrix_side, small % matrix_side};
     }
   };
-
-  TEGULA_ANYWHERE void fill_place(int k) const {
-    int point = 0;
-    int digits = k;
-    for (int r = 0; r < in.shape.round_count; ++r) {
-      const Round& round = in.shape.rounds[r];
-      point += digits % round.radix * static_cast<int>(round.span);
-      digits /= round.radix;
-    }
-    const Place place{static_cast<std::uint16_t>(in.shape.slot(point)), static_cast<std::uint16_t>(digits)};
-    Memory::store(in.places + k, place);
-  }
 
   [[nodiscard]] TEGULA_ANYWHERE Angle twiddle_angle(int index) const {
     if (index >= in.shape.first_leftover_twiddle) return {index - in.shape.first_leftover_twiddle, in.shape.leftover};
@@ -108,8 +96,9 @@ struct FillChirps {
     const auto j = static_cast<std::uint64_t>(lesser(index, in.padded - index));
     const auto length = static_cast<std::uint64_t>(in.length);
     const Point w = j < length ? root(j * j % (2 * length), 2 * length) : Point{};
-    if (index < in.length) in.chirp.write<Memory>(index, to_doubles(w, -62));
-    in.filter.write<Memory>(index, to_doubles(w, -62, true));
+    const Point stored = Packed::stored(w, -62);
+    if (index < in.length) in.chirp.write<Memory>(index, stored);
+    in.filter.write<Memory>(index, stored);
   }
 };
 
@@ -124,14 +113,27 @@ struct Multiply {
     const BatchOffsets at = in.points(static_cast<unsigned>(index));
     const std::int64_t j = at.bias + in.first_number;
     if (j >= in.length) return in.to.write<Memory>(at.out, {});
-    const Point x = in.from.read<Memory>(at.a);
-    const Point w = in.factors.read<Memory>(j);
-    const int field = field_of(head_of(x));
-    const int x_unit = ceiling_of(field) - 62;
-    const int w_unit = ceiling_of(field_of(head_of(w))) - 61;
-    const Point product = turned(to_fixed(x, x_unit, in.from.conjugates), Twiddle::of(to_fixed(w, w_unit)));
-    const int unit = field == Double::top_field ? spoilt : x_unit + w_unit + 64 + in.scale.exponent;
-    in.to.write<Memory>(at.out, to_doubles(times(product, in.scale.factor), unit, in.to.conjugates));
+    Scaled x = read(in.from, at.a, 62);
+    if (in.conjugates) x.point.im = -x.point.im;
+    const Scaled w = read(in.factors, j, 61);
+    const Point product = times(turned(x.point, Twiddle::of(w.point)), in.scale.factor);
+    const int unit = x.unit + w.unit + 64 + in.scale.exponent;
+    in.to.write<Memory>(at.out, in.to.with_form([&](auto form) { return form.stored(product, unit); }));
+  }
+
+ private:
+  struct Scaled {
+    Point point;
+    int unit;
+  };
+
+  /// Its parts are at most 2^`bits`.
+  static TEGULA_ANYWHERE Scaled read(const Side& side, std::int64_t offset, int bits) {
+    const Point stored = side.read<Memory>(offset);
+    return side.with_form([&](auto form) {
+      const int unit = form.ceiling(form.rank(form.size_of(stored))) - bits;
+      return Scaled{form.fixed(stored, unit), unit};
+    });
   }
 };
 

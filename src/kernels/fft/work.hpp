@@ -1,66 +1,14 @@
-// What the host tells the kernels. A pass transforms lines of up to 1024 points, each in rounds of small transforms.
+// What the host tells the kernels.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
+#include "kernels/fft/arithmetic/forms.hpp"
 #include "kernels/fft/arithmetic/residues.hpp"
+#include "kernels/fft/shape.hpp"
 #include "tegula/layout/batch.hpp"
-#include "tegula/layout/divisor.hpp"
 
 namespace tegula::fft {
-
-inline constexpr int longest_line = 1024;
-/// A warp holds as many lines as fit in the longest, and a lane has at most this many of a line's points.
-inline constexpr int lane_points = 32;
-/// A lane takes its points so many at a time, to have that many loads in flight.
-inline constexpr int sweep_points = 4;
-inline constexpr int block_warps = 4;
-/// Of the longest line, or of the lines that take its place, with their gaps.
-inline constexpr int warp_slots = 1168;
-
-/// A twiddle takes two bits off a point, and a transform of R points may not grow it back as much. So a round first
-/// multiplies by 2^lift. A larger butterfly loses half a bit at most, and does without.
-constexpr bool butterfly_lifts(int radix) { return radix < 8; }
-
-/// In place, by decimation in frequency: each small transform takes `radix` points that lie `span` apart.
-struct Round {
-  int radix = 1;
-  int lift = 0;
-  detail::Divisor span;
-  int first_twiddle = 0;  ///< result k of the transform at place j in its span has that at k·span + j from here
-  /// For the products.
-  detail::Divisor by_radix;
-  detail::Divisor in_line;  ///< how many small transforms a line has
-};
-
-/// All that follows from a line's length and the method.
-struct Shape {
-  int length = 1;
-  int lane_bits = 0;  ///< 2 to this many lanes share a line
-  int covered = 0;    ///< the length, and the zeros that fill the last sweep
-  int pitch = 0;      ///< in slots, from a line to the next
-  /// A slot is left out after each 2^bits points, so that the last round and the results' order miss each other's
-  /// banks.
-  std::array<int, 2> gap_bits{31, 31};
-  std::array<Round, 6> rounds{};
-  int round_count = 0;
-  /// A prime that has no round, or 1. Each result sums that many neighbours on its way out.
-  int leftover = 1;
-  int leftover_lift = 0;
-  int first_leftover_twiddle = 0;
-  int twiddle_count = 0;
-  int gain_bits = 0;  ///< the rounds multiply by 2 to this
-
-  [[nodiscard]] constexpr int slot(int point) const { return point + (point >> gap_bits[0]) + (point >> gap_bits[1]); }
-  [[nodiscard]] constexpr int block_lines() const { return block_warps * 32 >> lane_bits; }
-};
-
-/// Where a result lies after the rounds.
-struct Place {
-  std::uint16_t slot;
-  std::uint16_t digit;  ///< which of the leftover's results it is
-};
 
 /// For a pass that is not a long line's last. Result k of the line numbered r is turned by k·r/`whole`: the product of
 /// two roots, which are chosen by the low and the high bits of k·r.
@@ -90,15 +38,22 @@ struct Tables {
   }
 };
 
-/// An array that is read or written. Its offsets count elements, which are one double or two.
+/// An array that is read or written. Its offsets count elements, which are a point or, if `is_real`, one double.
 struct Side {
   std::int64_t* data = nullptr;
   bool is_real = false;
-  bool is_aligned = true;  ///< to 16 bytes
-  bool conjugates = false;
+  bool is_aligned = true;   ///< to 16 bytes
+  bool conjugates = false;  ///< only doubles can
+  bool is_packed = false;
+
+  /// Calls `visit(form)`.
+  template <class Visitor>
+  TEGULA_ANYWHERE auto with_form(const Visitor& visit) const {
+    return is_packed ? visit(Packed{}) : visit(Doubles(conjugates));
+  }
 
   [[nodiscard]] constexpr Side shifted(std::int64_t offset) const {
-    return {data + (is_real ? offset : 2 * offset), is_real, is_aligned, conjugates};
+    return {data + (is_real ? offset : 2 * offset), is_real, is_aligned, conjugates, is_packed};
   }
 
   /// These two leave the conjugation to the conversions.
@@ -141,16 +96,17 @@ struct Pass {
 
 /// Bluestein's steps between its transforms: to = from·factors[j]·scale where j < `length`, and else zero.
 struct Products {
-  Side from;
-  Side to;
-  Side factors;
-  Batch points;  ///< as a pass's lines, with j for their number
+  Side from{};
+  Side to{};
+  Side factors{};
+  Batch points{};  ///< as a pass's lines, with j for their number
   std::int64_t first_number = 0;
   std::int64_t length = 0;
-  Scale scale;
+  bool conjugates = false;  ///< what it reads
+  Scale scale{};
 };
 
-/// `chirp[j]` is exp(−πi·j²/length). `filter` is its conjugate at j and at −j modulo `padded`, with zeros between.
+/// `chirp[j]` is exp(−πi·j²/length). `filter` has it at j and at −j modulo `padded`, with zeros between.
 struct Chirps {
   Side chirp;
   Side filter;

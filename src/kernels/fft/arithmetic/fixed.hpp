@@ -1,4 +1,4 @@
-// Complex numbers in 64-bit fixed point, and their way from and to doubles. The CPU shares this, bit for bit.
+// Complex numbers in 64-bit fixed point. The CPU shares this, bit for bit.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,8 @@ namespace tegula::fft {
 using exact::each_index;
 using exact::greater;
 using exact::lesser;
-using Double = detail::Ieee<double>;
 
-/// A point's unit is its line's. Before it is converted, and after, it holds the bits of two doubles.
+/// A point's unit is its line's. Before it is converted, and after, it holds the bits of one of the forms in forms.hpp.
 struct Point {
   std::int64_t re = 0;
   std::int64_t im = 0;
@@ -43,8 +42,8 @@ struct Halves {
 TEGULA_ANYWHERE std::int64_t high_sum(Halves a, Halves b, Halves c, Halves d) {
   using detail::multiply_add;
   std::int64_t middle = multiply_add(a.high, b.low, multiply_add(a.low, b.high, std::int64_t{1} << 31));
-  middle = multiply_add(c.high, d.low, multiply_add(c.low, d.high, middle));
-  return multiply_add(a.high, b.high, multiply_add(c.high, d.high, middle >> 32));
+  middle = multiply_add(d.low, c.high, multiply_add(d.high, c.low, middle));
+  return multiply_add(a.high, b.high, multiply_add(d.high, c.high, middle >> 32));
 }
 
 /// A complex factor of at most `one`, ready to multiply by.
@@ -52,10 +51,12 @@ struct Twiddle {
   Halves re;
   Halves im;
 
-  /// It gives up at most one unit, so that the imaginary part can be negated word by word.
+  /// Each part gives up at most one unit. The imaginary one can then be negated word by word. And a product by just
+  /// under 1 breaks its many ties towards zero: if they all went up, a large transform would gather that in its first
+  /// result.
   static constexpr Twiddle of(Point factor) {
     const bool is_stuck = static_cast<std::int32_t>(factor.im) == INT32_MIN;
-    return {Halves::of(factor.re), Halves::of(factor.im + (is_stuck ? 1 : 0))};
+    return {Halves::of(factor.re - (factor.re == one ? 1 : 0)), Halves::of(factor.im + (is_stuck ? 1 : 0))};
   }
 };
 
@@ -65,6 +66,9 @@ TEGULA_ANYWHERE Point turned(Point x, Twiddle w) {
   const Halves im = Halves::of(x.im);
   return {high_sum(re, w.re, im, -w.im), high_sum(re, w.im, im, w.re)};
 }
+
+/// In place of `turned` by 1. Its ties have no bias either.
+constexpr Point quartered(Point x) { return {(x.re + 2 + (x.re >> 63)) >> 2, (x.im + 2 + (x.im >> 63)) >> 2}; }
 
 /// A real factor from −1 to 1: the nearest integer, and the rest in units of 2⁻⁶⁴.
 struct Factor {
@@ -90,57 +94,5 @@ TEGULA_ANYWHERE std::int64_t times(std::int64_t x, Factor by) {
 }
 
 TEGULA_ANYWHERE Point times(Point x, Factor by) { return {times(x.re, by), times(x.im, by)}; }
-
-/// The high word of a double's magnitude. It is about 2²⁰ times the logarithm.
-constexpr std::uint32_t head_of(std::int64_t bits) { return static_cast<std::uint32_t>(bits >> 32) & 0x7fffffffU; }
-TEGULA_ANYWHERE std::uint32_t head_of(Point bits) { return greater(head_of(bits.re), head_of(bits.im)); }
-TEGULA_ANYWHERE int field_of(std::uint32_t head) { return greater(static_cast<int>(head >> 20U), 1); }
-
-/// The power of two that a double's exponent field, or any below it, stays under.
-constexpr int ceiling_of(int field) { return field + Double::unit + Double::precision - 1; }
-
-/// A double in units of 2^`unit`, to nearest. It must be under 2⁶² of them.
-TEGULA_ANYWHERE std::int64_t to_fixed(std::int64_t bits, int unit) {
-  const std::uint32_t head = head_of(bits);
-  const std::uint32_t high = lesser(head, (head & 0xfffffU) | 0x100000U);
-  const auto top = static_cast<std::int64_t>((std::uint64_t{high} << 32U | static_cast<std::uint32_t>(bits)) << 10U);
-  // The complement is short of the negative by one, which makes the rounding symmetric.
-  return (((top ^ bits >> 63) >> lesser(unit + 62 - ceiling_of(field_of(head)), 63)) + 1) >> 1;
-}
-
-TEGULA_ANYWHERE Point to_fixed(Point bits, int unit, bool conjugates = false) {
-  return {to_fixed(bits.re, unit), to_fixed(bits.im ^ (conjugates ? INT64_MIN : 0), unit)};
-}
-
-/// Whether every integer in this unit is a normal double, or zero.
-constexpr bool is_ordinary(int unit) { return unit >= -1022 && unit <= 960; }
-
-/// The bits of the double nearest to x·2^`unit`, or to its negative. Zero has no sign.
-template <bool IsOrdinary>
-TEGULA_ANYWHERE std::int64_t to_double(std::int64_t x, int unit, bool negates) {
-  const auto size = static_cast<std::uint64_t>(x < 0 ? -x : x);
-  const auto high = static_cast<std::uint32_t>(size >> 32U);
-  const int zeros =
-      detail::leading_zeros(high != 0 ? high : static_cast<std::uint32_t>(size) | 1U) + (high != 0 ? 0 : 32);
-  std::uint64_t bits = 0;
-  if constexpr (IsOrdinary) {
-    const std::uint64_t top = size << (zeros - 1);
-    // The hidden bit, and any carry out of the fraction, count into the exponent.
-    bits = ((top + 511 + (top >> 10U & 1U)) >> 10U) + (static_cast<std::uint64_t>(unit + 63 - zeros + 1022) << 52U);
-  } else {
-    bits = Double::nearest(size << zeros, false, unit + 63 - zeros);
-  }
-  return x == 0 ? 0 : static_cast<std::int64_t>(bits) | ((x ^ (negates ? INT64_MIN : 0)) & INT64_MIN);
-}
-
-/// The unit of a line that holds a NaN or an infinity.
-inline constexpr int spoilt = 1 << 20;
-
-template <bool IsOrdinary = false>
-TEGULA_ANYWHERE Point to_doubles(Point x, int unit, bool conjugates = false) {
-  constexpr auto nan = static_cast<std::int64_t>(Double::nan);
-  if (!IsOrdinary && unit > spoilt / 2) return {nan, nan};
-  return {to_double<IsOrdinary>(x.re, unit, false), to_double<IsOrdinary>(x.im, unit, conjugates)};
-}
 
 }  // namespace tegula::fft

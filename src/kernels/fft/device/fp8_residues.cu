@@ -4,7 +4,7 @@
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
-TEGULA_KERNEL(fft_fp8_lines, TransformLines<ResidueRounds<fft::Digits::fp8>>);
+TEGULA_KERNEL(fft_fp8_lines, TransformLines<OfAnyShape<ResidueRounds<fft::Digits::fp8>>>);
 
 }  // namespace TEGULA_TARGET
 

@@ -4,7 +4,7 @@
 namespace tegula::kernels {
 inline namespace TEGULA_TARGET {
 
-TEGULA_KERNEL(fft_int8_lines, TransformLines<ResidueRounds<fft::Digits::int8>>);
+TEGULA_KERNEL(fft_int8_lines, TransformLines<OfAnyShape<ResidueRounds<fft::Digits::int8>>>);
 
 }  // namespace TEGULA_TARGET
 

@@ -39,46 +39,88 @@ class SharedPoints {
 };
 
 /// This thread's part in one of the block's lines.
+template <bool KnowsShape = false>
 class LineTeam : public SharedPoints {
  public:
+  static constexpr bool knows_shape = KnowsShape;
+  static constexpr int most_points = fft::lane_points;
+
   /// A team is neighbouring lanes. Or `across`, neighbouring lanes have neighbouring lines; it then cannot reduce.
   static TEGULA_DEVICE LineTeam of(SharedPoints all, const fft::Shape& shape, bool across = false) {
     const auto thread = static_cast<int>(isa::thread_index());
     const int line_bits = std::countr_zero(unsigned{fft::block_warps * warp_lanes}) - shape.lane_bits;
     const int line = across ? thread & ((1 << line_bits) - 1) : thread >> shape.lane_bits;
     const int lane = across ? thread >> line_bits : thread & ((1 << shape.lane_bits) - 1);
-    return {all.from(line * shape.pitch), line, lane, 1 << shape.lane_bits};
+    return {all.from(line * shape.pitch), shape, line, lane};
   }
 
+  [[nodiscard]] TEGULA_DEVICE const fft::Shape& shape() const { return shape_; }
   [[nodiscard]] TEGULA_DEVICE int line() const { return line_; }
   [[nodiscard]] TEGULA_DEVICE int lane() const { return lane_; }
-  [[nodiscard]] TEGULA_DEVICE int lanes() const { return lanes_; }
+  [[nodiscard]] TEGULA_DEVICE int lanes() const { return 1 << shape_.lane_bits; }
+  [[nodiscard]] TEGULA_DEVICE int slots_to(int i) const { return shape_.lane_slots[i]; }
+
+  template <class Visitor>
+  TEGULA_DEVICE void each_own(const Visitor& visit) const {
+    fft::each_index<most_points / fft::sweep_points>([&](int sweep) {
+      const int first = sweep * fft::sweep_points;
+      if (first * lanes() >= shape_.covered) return;
+      fft::each_index<fft::sweep_points>([&](int i) { visit(first + i, shape_.slot(lane_) + slots_to(first + i)); });
+    });
+  }
 
   [[nodiscard]] TEGULA_DEVICE std::uint32_t largest(std::uint32_t x, Site site = {}) const {
-    for (int bit = 1; bit < lanes_; bit *= 2) x = fft::greater(x, isa::shuffle_xor(x, bit, site));
+    each_partner([&](int bit) { x = fft::greater(x, isa::shuffle_xor(x, bit, site)); });
     return x;
   }
   [[nodiscard]] TEGULA_DEVICE std::uint32_t total(std::uint32_t x, Site site = {}) const {
-    for (int bit = 1; bit < lanes_; bit *= 2) x += isa::shuffle_xor(x, bit, site);
+    each_partner([&](int bit) { x += isa::shuffle_xor(x, bit, site); });
     return x;
   }
 
  private:
-  TEGULA_DEVICE LineTeam(SharedPoints points, int line, int lane, int lanes)
-      : SharedPoints(points), line_(line), lane_(lane), lanes_(lanes) {}
+  TEGULA_DEVICE LineTeam(SharedPoints points, const fft::Shape& shape, int line, int lane)
+      : SharedPoints(points), shape_(shape), line_(line), lane_(lane) {}
 
+  template <class Visitor>
+  TEGULA_DEVICE void each_partner(const Visitor& visit) const {
+    fft::each_index<std::countr_zero(unsigned{warp_lanes})>([&](int bit) {
+      if (bit < shape_.lane_bits) visit(1 << bit);
+    });
+  }
+
+  const fft::Shape& shape_;
   int line_;
   int lane_;
-  int lanes_;
 };
 
-/// `Rounds::run(points, tables, round, lines)` does one round of this warp's lines. Only the block's first `lines`
-/// count.
+/// Lines of any shape. `Rounds::run(points, tables, round, lines)` does one round of this warp's lines, and only the
+/// block's first `lines` count.
 template <class Rounds>
+struct OfAnyShape {
+  using Team = LineTeam<>;
+  static constexpr int blocks = Rounds::blocks;
+
+  static TEGULA_DEVICE const fft::Shape& shape(const fft::Pass& in) { return in.tables.shape; }
+
+  /// Gives the line's unit.
+  static TEGULA_DEVICE int transform(const Team& team, SharedPoints points, const fft::Pass& in, int lines) {
+    const int unit = fft::convert(team, in.from);
+    TEGULA_ROLLED
+    for (int round = 0; round < team.shape().round_count; ++round) {
+      Warp::sync();
+      Rounds::run(points, in.tables, round, lines);
+    }
+    return unit;
+  }
+};
+
+template <class Lines>
 struct TransformLines {
   using Arguments = fft::Pass;
+  using Team = typename Lines::Team;
   static constexpr int threads = fft::block_warps * warp_lanes;
-  static constexpr int blocks = Rounds::blocks;
+  static constexpr int blocks = Lines::blocks;
 
   struct Shared {
     SharedPoints points;
@@ -86,53 +128,48 @@ struct TransformLines {
   };
 
   static TEGULA_DEVICE void run(const Arguments& in, Shared shared) {
-    const fft::Shape& shape = in.tables.shape;
+    const fft::Shape& shape = Lines::shape(in);
     const unsigned first_line = block_index().x * shape.block_lines();
 
-    const LineTeam reader = LineTeam::of(shared.points, shape, in.reads_across);
-    read(reader, in, first_line + reader.line());
+    // Past the last line, that one is transformed again and not written.
+    const Team reader = Team::of(shared.points, shape, in.reads_across);
+    read(reader, in, fft::lesser(first_line + reader.line(), in.line_count - 1));
     sync_block();
 
-    const LineTeam team = LineTeam::of(shared.points, shape);
-    const int unit = fft::convert(team, shape, in.from);
+    const Team team = Team::of(shared.points, shape);
+    const int unit = Lines::transform(team, shared.points, in, static_cast<int>(in.line_count - first_line));
     if (team.lane() == 0) shared.units.put(team.line(), unit);
-    TEGULA_ROLLED
-    for (int round = 0; round < shape.round_count; ++round) {
-      Warp::sync();
-      Rounds::run(shared.points, in.tables, round, static_cast<int>(in.line_count - first_line));
-    }
     sync_block();
 
-    const LineTeam writer = LineTeam::of(shared.points, shape, in.writes_across);
+    const Team writer = Team::of(shared.points, shape, in.writes_across);
     const unsigned line = first_line + writer.line();
     if (line < in.line_count)
       fft::write_results<GlobalMemory>(writer, in, in.lines(line), shared.units.at(writer.line()));
   }
 
  private:
-  /// A line past the last is zeros.
-  static TEGULA_DEVICE void read(const LineTeam& team, const Arguments& in, unsigned line) {
-    const fft::Shape& shape = in.tables.shape;
-    const int length = line < in.line_count ? shape.length : 0;
-    const fft::Side from = in.from.shifted(in.lines(line < in.line_count ? line : 0).a);
-    TEGULA_ROLLED
-    for (int first = team.lane(); first < shape.covered; first += fft::sweep_points * team.lanes()) {
-      const auto point = [&](int i) { return first + i * team.lanes(); };
-      if (from.is_aligned) {
-        fft::each_index<fft::sweep_points>([&](int i) {
-          const int j = point(i) < length ? point(i) : 0;
-          team.fetch(shape.slot(point(i)), from.data + 2 * in.from_step * j, point(i) < length);
-        });
-      } else {
-        std::array<fft::Point, fft::sweep_points> x;
-        fft::each_index<fft::sweep_points>([&](int i) {
-          if (point(i) < length) x[i] = from.read<GlobalMemory>(point(i) * in.from_step);
-        });
-        fft::each_index<fft::sweep_points>([&](int i) { team.put(shape.slot(point(i)), x[i]); });
-      }
+  static TEGULA_DEVICE void read(const Team& team, const Arguments& in, unsigned line) {
+    const fft::Side from = in.from.shifted(in.lines(line).a + team.lane() * in.from_step);
+    const std::int64_t step = team.lanes() * in.from_step;
+    const auto is_there = [&](int i) {
+      return Team::knows_shape || team.lane() + i * team.lanes() < team.shape().length;
+    };
+    if (from.is_aligned) {
+      const std::int64_t* next = from.data;
+      const std::int64_t words = isa::opaque(2 * step);
+      team.each_own([&](int i, int slot) {
+        team.fetch(slot, next, is_there(i));
+        next += words;
+      });
+      load_commit();
+      load_wait();
+    } else {
+      std::array<fft::Point, Team::most_points> x{};
+      team.each_own([&](int i, int /*slot*/) {
+        if (is_there(i)) x[i] = from.read<GlobalMemory>(i * step);
+      });
+      team.each_own([&](int i, int slot) { team.put(slot, x[i]); });
     }
-    load_commit();
-    load_wait();
   }
 };
 

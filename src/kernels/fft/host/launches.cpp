@@ -42,17 +42,13 @@ Scale scale_for(Divisor divisor, std::int64_t length) {
   return {Factor::of(static_cast<std::int64_t>(root)), -(bits / 2)};
 }
 
+Side packed(const Side& side) { return {.data = side.data, .is_aligned = side.is_aligned, .is_packed = true}; }
+
 /// Lines in memory: where the first is, and the strides along them and along each axis of their batch.
 struct Lines {
   Side side;
   std::int64_t step = 1;
   std::vector<std::int64_t> strides{};
-
-  [[nodiscard]] Lines conjugating(bool conjugates) const {
-    Lines lines = *this;
-    lines.side.conjugates = conjugates;
-    return lines;
-  }
 };
 
 /// Makes the launches for the lines along one axis.
@@ -80,7 +76,7 @@ class AxisPlanner {
     for (const Tables& tables : tables_) each(route_.kernels.fill_tables, tables.count(), tables);
     if (!is_direct) {
       each(route_.kernels.fill_chirps, length, Chirps{chirps.chirp, first, axis.count, length});
-      passes({first}, {chirps.filter}, {chirps.filter}, Divisor::root_of_points);
+      passes({first}, {chirps.filter}, {chirps.filter}, Divisor::points);
     }
     each_box(batch, most, [&](const Axes& box, BatchOffsets at) {
       Lines source{from.shifted(at.a), axis.from_stride};
@@ -100,7 +96,9 @@ class AxisPlanner {
   std::vector<Launch> launches() && { return std::move(launches_); }
 
  private:
-  Side take(std::int64_t points) { return {reinterpret_cast<std::int64_t*>(room_.take(points * point_bytes))}; }
+  Side take(std::int64_t points) {
+    return {.data = reinterpret_cast<std::int64_t*>(room_.take(points * point_bytes)), .is_packed = true};
+  }
 
   /// Finds room for the tables of each pass, if the length can be cut into passes.
   bool prepare(std::int64_t length) {
@@ -145,7 +143,7 @@ class AxisPlanner {
     std::vector<std::int64_t> below(count + 1, 1);
     for (std::size_t i = 0; i < count; ++i) below[i + 1] = below[i] * tables_[i].shape.length;
     const auto above = [&](std::size_t digit) { return below[count] / below[digit + 1]; };
-    const Lines between = through.conjugating(false);
+    const Lines between{packed(through.side), through.step, through.strides};
 
     for (std::size_t i = 0; i < count; ++i) {
       const Lines& source = i == 0 ? from : between;
@@ -178,32 +176,34 @@ class AxisPlanner {
       part.line_count = static_cast<unsigned>(entries_in(box));
       part.reads_across = !box.empty() && std::abs(box[0].stride.a) < std::abs(whole.from_step);
       part.writes_across = !box.empty() && std::abs(box[0].stride.out) < std::abs(whole.to_step);
-      launches_.emplace_back(*route_.kernels.lines, Grid{ceil_div(part.line_count, part.tables.shape.block_lines())},
-                             part);
+      launches_.emplace_back(route_.kernels.for_lines_of(part.tables.shape),
+                             Grid{ceil_div(part.line_count, part.tables.shape.block_lines())}, part);
     });
   }
 
-  /// Bluestein's algorithm. With unitary transforms, and a divisor that is shared between the ends, the values on the
-  /// way are about as large as the operand's or the results'.
+  /// Bluestein's algorithm. The transform back is one between two conjugations, and the filter is held conjugated.
   void convolve(const Lines& from, const Lines& first, const Lines& second, const Lines& to, const Chirps& chirps,
                 Divisor divisor) {
-    const auto root_if = [&](bool divides) {
-      return scale_for(divides ? Divisor::root_of_points : Divisor::one, chirps.length);
-    };
-    multiply(from, first, chirps.padded, chirps.chirp, chirps.length, root_if(divisor != Divisor::one));
-    passes(first, second, second, Divisor::root_of_points);
-    multiply(second, second, chirps.padded, chirps.filter, chirps.padded, {});
-    passes(second.conjugating(true), first, first.conjugating(true), Divisor::one);
-    multiply(first, to, chirps.length, chirps.chirp, chirps.length, root_if(divisor == Divisor::points));
+    multiply(from, first, chirps.padded, {.factors = chirps.chirp, .length = chirps.length});
+    passes(first, second, second, Divisor::one);
+    multiply(second, second, chirps.padded, {.factors = chirps.filter, .length = chirps.padded, .conjugates = true});
+    passes(second, first, first, Divisor::one);
+    multiply(first, to, chirps.length,
+             {.factors = chirps.chirp,
+              .length = chirps.length,
+              .conjugates = true,
+              .scale = scale_for(divisor, chirps.length)});
   }
 
-  void multiply(const Lines& from, const Lines& to, std::int64_t written, const Side& factors, std::int64_t length,
-                Scale scale) {
+  void multiply(const Lines& from, const Lines& to, std::int64_t written, Products products) {
     Axes axes = box_between(from, to);
     axes.push_back({written, {.a = from.step, .out = to.step, .bias = 1}});
     each_box(plan::simplified(axes), most_in_a_launch, [&](const Axes& box, BatchOffsets at) {
-      each(route_.kernels.multiply, entries_in(box),
-           Products{from.side.shifted(at.a), to.side.shifted(at.out), factors, batch_of(box), at.bias, length, scale});
+      products.from = from.side.shifted(at.a);
+      products.to = to.side.shifted(at.out);
+      products.points = batch_of(box);
+      products.first_number = at.bias;
+      each(route_.kernels.multiply, entries_in(box), products);
     });
   }
 
@@ -249,9 +249,9 @@ plan::Plan plan_for(const FftProblem& problem, const Route& route, const DeviceI
   std::vector<plan::Plan> plans;
   for (const std::size_t along : order) {
     const bool is_first = along == order.front();
-    const Side to = side_of(problem.to, false, along == order.back() && problem.conjugates_to);
-    const Side from = is_first ? side_of(problem.from, problem.is_from_reals, problem.conjugates_from)
-                               : side_of(problem.to, false, false);
+    const Side out = side_of(problem.to, false, problem.conjugates_to);
+    const Side to = along == order.back() ? out : packed(out);
+    const Side from = is_first ? side_of(problem.from, problem.is_from_reals, problem.conjugates_from) : packed(out);
     FftProblem::Axis line;
     Axes batch;
     for (std::size_t axis = 0; axis < problem.rank; ++axis) {

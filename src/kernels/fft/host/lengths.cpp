@@ -60,42 +60,6 @@ std::optional<Factors> factors_of(int length, bool has_residues) {
   return std::nullopt;
 }
 
-Shape shape_of(int length, const Factors& factors, bool has_residues) {
-  Shape shape{.length = length, .leftover = factors.leftover};
-  shape.lane_bits = std::bit_width(static_cast<unsigned>((length - 1) / lane_points));
-  shape.covered = round_up(length, sweep_points << shape.lane_bits);
-  // The square of the bound on the line's norm, as a share of what it was at first. A value has room for 16.
-  double square = 1;
-  const auto lift_for = [&](double growth, int most) {
-    int lift = most;
-    while (std::ldexp(square * growth, 2 * lift) > 16) --lift;
-    square = std::ldexp(square * growth, 2 * lift - 4);
-    shape.gain_bits += lift;
-    return lift;
-  };
-  unsigned span = length;
-  for (const int radix : factors.radices) {
-    span /= radix;
-    // A matrix's entry has room for one bit.
-    const int lift = lift_for(radix, has_residues ? 1 : butterfly_lifts(radix) ? 2 : 0);
-    shape.rounds.at(shape.round_count++) = {radix, lift, span, shape.twiddle_count, radix, length / radix};
-    shape.twiddle_count += span > 1 ? static_cast<int>(span) * radix : 0;
-    shape.gain_bits -= span > 1 ? 2 : 0;
-  }
-  shape.first_leftover_twiddle = shape.twiddle_count;
-  if (factors.leftover > 1) {
-    shape.leftover_lift = lift_for(factors.leftover / 16.0, 3);
-    shape.twiddle_count += factors.leftover;
-    shape.gain_bits -= 2;
-  } else if (const unsigned last = length > 1 ? factors.radices.back() : 1; last >= 8 && std::has_single_bit(last)) {
-    shape.gap_bits[0] = std::countr_zero(last);
-    const unsigned first_span = shape.rounds[0].span;
-    if (first_span >= 8 * last && std::has_single_bit(first_span)) shape.gap_bits[1] = std::countr_zero(first_span);
-  }
-  shape.pitch = (shape.slot(shape.covered - 1) + 1) | 1;
-  return shape;
-}
-
 /// Into `count` passes of at most `longest`, as even as can be.
 std::vector<Shape> cut(std::int64_t length, int count, int longest, bool has_residues) {
   const auto least = std::max(static_cast<std::int64_t>(std::pow(length, 1.0 / count) - 0.001), std::int64_t{0}) + 1;
@@ -104,10 +68,10 @@ std::vector<Shape> cut(std::int64_t length, int count, int longest, bool has_res
     const auto first = static_cast<int>(part);
     const std::optional<Factors> factors = factors_of(first, has_residues);
     if (!factors) continue;
-    if (count == 1) return {shape_of(first, *factors, has_residues)};
+    if (count == 1) return {shape_of(factors->radices, factors->leftover, has_residues)};
     std::vector<Shape> passes = cut(length / part, count - 1, first, has_residues);
     if (passes.empty()) continue;
-    passes.push_back(shape_of(first, *factors, has_residues));
+    passes.push_back(shape_of(factors->radices, factors->leftover, has_residues));
     return passes;
   }
   return {};

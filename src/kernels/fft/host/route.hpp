@@ -1,17 +1,31 @@
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
+#include <span>
 
 #include "kernels/fft/arithmetic/residues.hpp"
+#include "kernels/fft/shape.hpp"
 #include "tegula/core/launch.hpp"
 
 namespace tegula::fft {
+
+/// A kernel for lines that was compiled for one shape.
+struct Instance {
+  Shape shape;
+  const Kernel* lines = nullptr;
+};
 
 struct Kernels {
   const Kernel* lines;
   const Kernel* fill_tables;
   const Kernel* fill_chirps;
   const Kernel* multiply;
+  std::span<const Instance> instances{};
+
+  [[nodiscard]] const Kernel& for_lines_of(const Shape& shape) const {
+    const auto found = std::ranges::find(instances, shape, &Instance::shape);
+    return found != instances.end() ? *found->lines : *lines;
+  }
 };
 
 /// One method on one target.
