@@ -9,6 +9,10 @@ project(tegula_examples LANGUAGES CXX)
 find_package(tegula 0.1 REQUIRED COMPONENTS kernels)
 enable_testing()
 
+add_executable(tour tour.cpp)
+target_link_libraries(tour PRIVATE tegula::tegula)
+add_test(NAME tour COMMAND tour)
+
 function(add_example name source target gpu)
   add_executable(${name})
   target_link_libraries(${name} PRIVATE tegula::tegula)

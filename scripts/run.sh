@@ -1,16 +1,14 @@
 #!/usr/bin/env bash
-# Builds the program with only the code that this machine can run, and checks one product on its best device.
+# Builds the library and the program with only the code that this machine can run, and takes a checked tour of it.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 cuda=OFF
-side=512
 if nvidia-smi --list-gpus 2> /dev/null | grep -q '^GPU'; then
   if command -v nvcc > /dev/null; then
     cuda=ON
-    side=1024
   else
-    echo "run: this machine has an NVIDIA GPU but no nvcc, so the product will run on the CPU;" \
+    echo "run: this machine has an NVIDIA GPU but no nvcc, so the products will run on the CPU;" \
       "to use the GPU, install the CUDA 13 toolkit or run 'make nvcc'"
   fi
 fi
@@ -22,17 +20,12 @@ if [[ -e /dev/kfd ]]; then hip=AUTO; fi
 cmake --preset run -DTEGULA_CUDA=$cuda -DTEGULA_HIP=$hip
 cmake --build --preset run
 
-# usage: random_csv SEED
-random_csv() {
-  LC_ALL=C awk -v seed="$1" -v side=$side 'BEGIN {
-    srand(seed)
-    for (i = 1; i <= side * side; ++i) printf "%.4f%s", 2 * rand() - 1, i % side ? "," : "\n"
-  }'
-}
+# The tour is built as a user's own program would be, by the compiler that built the library.
+cached() { sed -n "s/^$1:[A-Z]*=//p" build/run/CMakeCache.txt; }
+read -ra flags <<< "$(cached CMAKE_CXX_FLAGS) -std=c++20"
+"$(cached CMAKE_CXX_COMPILER)" "${flags[@]}" -O1 -Iinclude examples/tour.cpp -o build/run/bin/tour \
+  -Lbuild/run/lib -ltegula -Xlinker -rpath -Xlinker "$PWD/build/run/lib"
 
-cd build/run
-random_csv 1 > a.csv
-random_csv 2 > b.csv
 set -x
-bin/tegula devices
-bin/tegula matmul a.csv b.csv -o c.npy --dtype bf16 --check
+build/run/bin/tegula devices
+build/run/bin/tour
