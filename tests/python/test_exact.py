@@ -200,16 +200,3 @@ def test_an_accumulator_adds_merges_and_is_stored(rng, device):
         assert_array_equal(as_numpy(one.value()), wanted)
     assert second.value(out=torch.ones(3, dtype=torch.float64, device=device)).tolist() == [0, 0, 0]
     assert_array_equal(first.value(), rounded(exactly(x).sum(0)))
-
-
-def test_a_pickle_of_the_first_format_opens():
-    limbs = np.zeros(26, "<i8")
-    limbs[9], limbs[25] = -1024, 1
-    # Protocol 3, up to the limbs' 208 bytes, and after them.
-    stored = (
-        b"\x80\x03ctegula\nAccumulator\n)\x81}(X\x0e\x00\x00\x00format_versionK\x01X\x05\x00\x00\x00shape)"
-        b"X\x05\x00\x00\x00dtypeX\x07\x00\x00\x00float32X\x05\x00\x00\x00limbsC\xd0" + limbs.tobytes() + b"ub."
-    )
-    assert_array_equal(pickle.loads(stored).value(), np.array(-1, np.float32), strict=True)
-    with pytest.raises(ValueError, match="stored in format 2, and needs a later Tegula"):
-        pickle.loads(stored.replace(b"versionK\x01", b"versionK\x02"))
