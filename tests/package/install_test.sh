@@ -38,7 +38,10 @@ sed -i '/No warp still reads them/d' examples/2_tiles.cu
 if report=$(examples/build/2_tiles 2>&1) || [[ $report != *"2_tiles.cu:"*": race: "* ]]; then
   fail "the planted race was not caught: $report"
 fi
-echo "$report"
+# The page shows the report. Which threads meet, and where, depends on the seed.
+plainly() { tr '\n' ' ' | sed -E 's#[^ ]*/2_tiles#2_tiles#g; s/(offset|block|warp) [0-9,]+/\1/g'; }
+shown=$(plainly < "$checkout/docs/writing-kernels.md")
+[[ $shown == *"$(plainly <<< "$report")"* ]] || fail "docs/writing-kernels.md shows another report than this: $report"
 
 if [[ $2 == 1 ]]; then
   libraries=$(ldd moved/bin/tegula)
