@@ -14,8 +14,10 @@ constexpr double memory_efficiency = 0.9;
 constexpr Demand instructions(double count) { return {Resource::issue, count, integer_efficiency}; }
 constexpr Demand moving(double bytes) { return {Resource::memory, bytes, memory_efficiency}; }
 
-/// Instructions for each point, counted in the loops of the code for sm90, on lines of 512 and 1024.
-constexpr double pass_instructions = 195;
+/// Instructions for each point, counted in the loops of the code for sm90, on lines of 512 and 1024. A pass is the mean
+/// of a cube's three.
+constexpr double fixed_pass_instructions = 90;
+constexpr double ozaki_pass_instructions = 115;
 constexpr double bit_instructions = 12;
 constexpr double int8_round_instructions = 560;
 constexpr double fp8_round_instructions = 1850;
@@ -86,7 +88,7 @@ Workload fft(double n) {
 
 Way fixed_fft(FftPath path) {
   return {"fixed", "fftn with method=\"fixed\"",
-          instructions(path.passes * pass_instructions + path.bits * bit_instructions), moving(32 * path.passes)};
+          instructions(path.passes * fixed_pass_instructions + path.bits * bit_instructions), moving(32 * path.passes)};
 }
 
 Way ozaki_fft(FftPath path, Resource matrix_unit) {
@@ -99,7 +101,7 @@ Way ozaki_fft(FftPath path, Resource matrix_unit) {
           is_fp8 ? fp8_advice : "fftn with method=\"ozaki\"",
           products(matrix_unit, is_fp8 ? 4 * 16 : 16),
           moving(32 * path.passes),
-          instructions(path.passes * pass_instructions +
+          instructions(path.passes * ozaki_pass_instructions +
                        path.rounds * (is_fp8 ? fp8_round_instructions : int8_round_instructions)),
           products(Resource::int8, 12)};
 }

@@ -95,6 +95,10 @@ TEST_P(Fft, DoesAnyAxesOfABatch) {
   expect_right({6, 10, 9}, {0, 1, 2});
   expect_right({4, 3, 1, 5, 2}, {3, 0});
   expect_right({1, 7, 1}, {0, 2});
+  // An axis takes over the tables of the one before, if it is as long.
+  expect_right({5, 6, 6}, {0, 1, 2});
+  expect_right({6, 5, 6}, {0, 1, 2});
+  if (!is_slow()) expect_right({67, 67}, {0, 1});
 }
 
 TEST_P(Fft, FollowsAnyStridesAndWritesNothingElse) {

@@ -57,8 +57,10 @@ class AxisPlanner {
   AxisPlanner(const Route& route, const DeviceInfo& device, std::int64_t cap, std::byte* workspace)
       : route_(route), device_(&device), cap_(cap), room_(workspace), only_sizes_(workspace == nullptr) {}
 
-  /// In the batch, `a` is `from` and `out` is `to`. Without a workspace it only finds its size.
-  void transform(const Side& from, const Side& to, const FftProblem::Axis& axis, const Axes& batch, Divisor divisor) {
+  /// In the batch, `a` is `from` and `out` is `to`. Without a workspace it only finds its size. The tables lie at its
+  /// start, so it `has_tables` after an axis of the same length.
+  void transform(const Side& from, const Side& to, const FftProblem::Axis& axis, const Axes& batch, Divisor divisor,
+                 bool has_tables) {
     const bool is_direct = prepare(axis.count);
     const std::int64_t length = is_direct ? axis.count : padded_length(axis.count);
     if (!is_direct) prepare(length);
@@ -73,11 +75,7 @@ class AxisPlanner {
     const Side second = buffers > 1 ? take(most * length) : Side{};
     if (only_sizes_) return;
 
-    for (const Tables& tables : tables_) each(route_.kernels.fill_tables, tables.count(), tables);
-    if (!is_direct) {
-      each(route_.kernels.fill_chirps, length, Chirps{chirps.chirp, first, axis.count, length});
-      passes({first}, {chirps.filter}, {chirps.filter}, Divisor::points);
-    }
+    if (!has_tables) fill_tables(chirps, first);
     each_box(batch, most, [&](const Axes& box, BatchOffsets at) {
       Lines source{from.shifted(at.a), axis.from_stride};
       Lines target{to.shifted(at.out), axis.to_stride};
@@ -113,6 +111,14 @@ class AxisPlanner {
       tables_.push_back(tables);
     }
     return !tables_.empty();
+  }
+
+  /// `room` holds a padded line.
+  void fill_tables(const Chirps& chirps, const Side& room) {
+    for (const Tables& tables : tables_) each(route_.kernels.fill_tables, tables.count(), tables);
+    if (chirps.length == 0) return;
+    each(route_.kernels.fill_chirps, chirps.padded, Chirps{chirps.chirp, room, chirps.length, chirps.padded});
+    passes({room}, {chirps.filter}, {chirps.filter}, Divisor::points);
   }
 
   /// Room for the box's lines, in the order that `like` has its axes.
@@ -247,6 +253,7 @@ plan::Plan plan_for(const FftProblem& problem, const Route& route, const DeviceI
   // Another thread may change the limit between the sizing and the launches.
   const auto cap = static_cast<std::int64_t>(std::min<std::size_t>(runtime::workspace_cap(device), most_room));
   std::vector<plan::Plan> plans;
+  std::int64_t last_length = 0;
   for (const std::size_t along : order) {
     const bool is_first = along == order.front();
     const Side out = side_of(problem.to, false, problem.conjugates_to);
@@ -260,10 +267,11 @@ plan::Plan plan_for(const FftProblem& problem, const Route& route, const DeviceI
       if (axis == along) line = here;
       if (axis != along) batch.push_back({here.count, {.a = here.from_stride, .out = here.to_stride}});
     }
+    const bool has_tables = std::exchange(last_length, line.count) == line.count;
     const auto planned = [=, &device, batch = plan::simplified(batch),
                           divisor = problem.divisor](std::byte* workspace) {
       AxisPlanner planner(route, device, cap, workspace);
-      planner.transform(from, to, line, batch, divisor);
+      planner.transform(from, to, line, batch, divisor, has_tables);
       return planner;
     };
     plans.push_back(
