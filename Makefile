@@ -1,6 +1,6 @@
 # Each target first installs what it needs and this machine lacks, and says so.
 #
-#   make run         build what this machine can use, and check a product on its best device
+#   make run         build what this machine can use, and take a checked tour of it
 #   make test        every test; those that need a GPU skip themselves without one
 #   make test-quick  the C++ tests alone
 #   make sanitize    the C++ tests but the slowest simulations, under AddressSanitizer and UndefinedBehaviorSanitizer

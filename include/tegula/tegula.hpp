@@ -113,15 +113,15 @@ Extents grouped_matmul_shape(const Extents& a, const Extents& b);
 
 /// What the planner would do with a problem, and why.
 struct Explanation {
-  struct Candidate {
+  struct Reason {
     std::string kernel;
-    std::string reason;  ///< its estimated time, or why it cannot do the problem
+    std::string why;  ///< its estimated time, or why it cannot do the problem
   };
 
   Device device;
   std::string kernel;
   std::size_t workspace_bytes = 0;
-  std::vector<Candidate> candidates;
+  std::vector<Reason> reasons;  ///< for each of the device's kernels
 };
 
 /// Checks and plans as `matmul` does, and throws what it would throw, but runs nothing.

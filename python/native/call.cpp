@@ -236,7 +236,7 @@ void Call::deallocate(void* memory, Stream stream) noexcept {
 
 nb::object Call::as_python(const Explanation& explanation) {
   nb::dict reasons;
-  for (const auto& [kernel, reason] : explanation.candidates) reasons[kernel.c_str()] = reason;
+  for (const auto& [kernel, reason] : explanation.reasons) reasons[kernel.c_str()] = reason;
   return nb::make_tuple(explanation.device.name(), explanation.kernel, explanation.workspace_bytes, reasons);
 }
 

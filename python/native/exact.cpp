@@ -80,22 +80,23 @@ nb::object add_to_limbs(nb::handle framework, nb::handle limbs, nb::handle left,
   return nb::none();
 }
 
-nb::object merge_limbs(nb::handle framework, nb::handle leader, nb::handle limbs, nb::handle other) {
+nb::object merge_limbs(nb::handle framework, nb::handle leader, nb::handle limbs, nb::handle other, nb::handle kernel,
+                       nb::handle device) {
   Call call("merge", framework, leader);
   call.input("limbs", leader);
   const MutableTensorView z = call.writable("limbs", limbs);
   const TensorView x = call.input("the other accumulator", other);
-  const ExactOptions options = options_of(call, nb::none(), nb::none());
+  const ExactOptions options = options_of(call, kernel, device);
   call.run([&] { ops::merge_limbs(z, x, options); });
   return nb::none();
 }
 
-nb::object round_limbs(nb::handle framework, nb::handle out, nb::handle limbs) {
+nb::object round_limbs(nb::handle framework, nb::handle out, nb::handle limbs, nb::handle kernel, nb::handle device) {
   Call call("value", framework, out.is_none() ? limbs : out);
   if (!out.is_none()) call.writable("out", out);
   const TensorView x = call.input("limbs", limbs);
   const ops::AccumulatorFacts facts(x);
-  const ExactOptions options = options_of(call, nb::none(), nb::none());
+  const ExactOptions options = options_of(call, kernel, device);
   const MutableTensorView z = call.output(out, facts.shape, nb::none(), facts.dtype);
   return call.finish([&] { ops::round_limbs(x, z, options); }, [] { return Explanation{}; });
 }

@@ -13,14 +13,14 @@ from ._exact import dot, spmv, stencil, sum
 from ._explain import Explanation, explain
 from ._fft import fftn, ifftn
 from ._kit import Kernel, get_cmake_dir, get_include, load_kernel
-from ._machine import Device, configure, devices
+from ._machine import DeviceInfo, configure, devices
 from ._operations import grouped_matmul, matmul
 from ._quantized import Quantized
 from ._quantizing import dequantize, quantize
 
 __all__ = [
     "Accumulator",
-    "Device",
+    "DeviceInfo",
     "Explanation",
     "Kernel",
     "Quantized",

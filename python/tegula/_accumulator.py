@@ -89,20 +89,22 @@ class Accumulator:
         factors = _plain("add_products", x), _plain("add_products", y)
         _native.add_to_limbs(framework_of(x).for_call(x), self._limbs, *factors, kernel, device)
 
-    def merge(self, other: "Accumulator") -> None:
+    def merge(self, other: "Accumulator", *, kernel: str | None = None, device: object = None) -> None:
         """Adds the sums of another, which stays as it is."""
         if not isinstance(other, Accumulator):
             raise TypeError(f"merge: it takes an Accumulator, not a {type(other).__name__}")
         leader = other._limbs if _is_on_host(self._limbs) else self._limbs
-        _native.merge_limbs(framework_of(leader).for_call(leader), leader, self._limbs, other._limbs)
+        _native.merge_limbs(framework_of(leader).for_call(leader), leader, self._limbs, other._limbs, kernel, device)
 
     def reset(self) -> None:
         self._limbs[...] = 0
 
-    def value(self, *, out: Array = None) -> Array:
+    def value(self, *, out: Array = None, kernel: str | None = None, device: object = None) -> Array:
         """The sums, correctly rounded. More can be added afterwards."""
         leader = self._limbs if out is None else out
-        result = _native.round_limbs(framework_of(leader).for_call(leader), _plain("value", out), self._limbs)
+        result = _native.round_limbs(
+            framework_of(leader).for_call(leader), _plain("value", out), self._limbs, kernel, device
+        )
         if out is None:
             return result
         framework_of(out).note_written(out)

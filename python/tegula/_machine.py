@@ -7,7 +7,7 @@ from . import _native
 
 
 @dataclass(frozen=True)
-class Device:
+class DeviceInfo:
     """A GPU or the CPU. It can be given as an operation's `device`."""
 
     device: str
@@ -21,14 +21,14 @@ class Device:
         return self.device
 
 
-def devices() -> list[Device]:
+def devices() -> list[DeviceInfo]:
     """The GPUs, then the CPU.
 
     >>> import tegula
     >>> tegula.devices()[-1].device
     'cpu'
     """
-    return [Device(*facts) for facts in _native.devices()]
+    return [DeviceInfo(*facts) for facts in _native.devices()]
 
 
 def _whole(name: str, value: int | None, bits: int) -> int | None:

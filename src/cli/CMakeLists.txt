@@ -1,10 +1,10 @@
 add_executable(tegula_cli
   arguments.cpp
+  array_commands.cpp
   check.cpp
   checkpoint/convert.cpp
   child.cpp
   default_device.cpp
-  exact.cpp
   json_report.cpp
   main.cpp
   matmul.cpp

@@ -52,7 +52,7 @@ CLI::App* add_matmul(CLI::App& program, MatmulRequest& request) {
   return &command;
 }
 
-void add_exact_options(CLI::App& command, ExactRequest& request, const std::string& types = "f32 or f64") {
+void add_array_options(CLI::App& command, ArrayRequest& request, const std::string& types = "f32 or f64") {
   command.footer(std::string("Files are as for 'tegula matmul'. ") + exit_statuses);
   add_parsed(command, "--dtype", "TYPE", request.dtype, parse_dtype, "Round the inputs to " + types);
   command.add_option("--kernel", request.kernel, "Force a kernel")->type_name("NAME");
@@ -68,7 +68,7 @@ CLI::App* add_sum(CLI::App& program, SumRequest& request) {
       ->allow_extra_args(false);
   add_parsed(command, "-o,--output", "FILE", request.output, std::identity(),
              "Where the result goes; optional for one number");
-  add_exact_options(command, request);
+  add_array_options(command, request);
   return &command;
 }
 
@@ -77,7 +77,7 @@ CLI::App* add_spmv(CLI::App& program, SpmvRequest& request) {
   command.add_option("A", request.a, "The matrix")->required()->type_name("FILE");
   command.add_option("X", request.x, "The vector")->required()->type_name("FILE");
   add_parsed(command, "-o,--output", "FILE", request.output, std::identity(), "Where A@X goes");
-  add_exact_options(command, request);
+  add_array_options(command, request);
   return &command;
 }
 
@@ -94,7 +94,7 @@ CLI::App* add_fft(CLI::App& program, FftRequest& request) {
   add_parsed(command, "--norm", "NORM", request.norm, ops::parse_fft_norm,
              "backward (default), ortho or forward, as in NumPy");
   add_parsed(command, "--method", "METHOD", request.method, ops::parse_fft_method, "auto (default), fixed or ozaki");
-  add_exact_options(command, request, "f64 or c128");
+  add_array_options(command, request, "f64 or c128");
   return &command;
 }
 

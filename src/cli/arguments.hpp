@@ -31,7 +31,7 @@ struct MatmulRequest {
 };
 
 /// What `sum`, `spmv` and `fft` all take.
-struct ExactRequest {
+struct ArrayRequest {
   std::string x;
   std::optional<std::string> output;
   std::optional<DType> dtype;
@@ -39,15 +39,15 @@ struct ExactRequest {
   std::optional<Device> device;
 };
 
-struct SumRequest : ExactRequest {
+struct SumRequest : ArrayRequest {
   std::vector<std::int64_t> axes;
 };
 
-struct SpmvRequest : ExactRequest {
+struct SpmvRequest : ArrayRequest {
   std::string a;
 };
 
-struct FftRequest : ExactRequest {
+struct FftRequest : ArrayRequest {
   std::vector<std::int64_t> axes;
   FftNorm norm = FftNorm::backward;
   FftMethod method = FftMethod::automatic;

@@ -26,9 +26,9 @@ Json describe(const ops::Accuracy& accuracy) {
 }
 
 Json describe(const Explanation& plan) {
-  Json candidates = Json::array();
-  for (const auto& [kernel, reason] : plan.candidates) candidates.push_back({{"kernel", kernel}, {"reason", reason}});
-  return {{"workspace_bytes", plan.workspace_bytes}, {"candidates", candidates}};
+  Json reasons = Json::array();
+  for (const auto& [kernel, why] : plan.reasons) reasons.push_back({{"kernel", kernel}, {"why", why}});
+  return {{"workspace_bytes", plan.workspace_bytes}, {"reasons", reasons}};
 }
 
 Json describe(const PipelineReport::Depth& depth) {
@@ -62,7 +62,7 @@ std::string as_json(const MatmulReport& report) {
   return dump(json);
 }
 
-std::string as_json(const ExactReport& report) {
+std::string as_json(const ArrayReport& report) {
   Json json;
   for (const auto& [name, array] : report.arrays) json[name] = describe(array);
   json["device"] = report.device.device.name();

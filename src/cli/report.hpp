@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "cli/array_commands.hpp"
 #include "cli/check.hpp"
 #include "cli/checkpoint/convert.hpp"
-#include "cli/exact.hpp"
 #include "cli/matmul.hpp"
 #include "cli/model/banks.hpp"
 #include "cli/model/fp64.hpp"
@@ -22,7 +22,7 @@ inline std::optional<std::string> note_on(const DeviceInfo& device) {
 }
 
 std::string as_text(const MatmulReport& report);
-std::string as_text(const ExactReport& report);
+std::string as_text(const ArrayReport& report);
 std::string as_text(const CheckpointReport& report);
 std::string as_text(const CheckReport& report);
 std::string as_text(const TuneReport& report);
@@ -34,7 +34,7 @@ std::string as_text(const ProbeReport& report);
 std::string as_text(const std::vector<DeviceInfo>& devices);
 
 std::string as_json(const MatmulReport& report);
-std::string as_json(const ExactReport& report);
+std::string as_json(const ArrayReport& report);
 std::string as_json(const CheckpointReport& report);
 std::string as_json(const CheckReport& report);
 std::string as_json(const TuneReport& report);

@@ -42,7 +42,7 @@ std::string as_text(const MatmulReport& report) {
   for (const auto& [device, reason] : report.passed_over) line("", "not ", device, ": ", reason);
   line("kernel", report.plan.kernel);
   if (report.explain) {
-    for (const auto& [kernel, reason] : report.plan.candidates) {
+    for (const auto& [kernel, reason] : report.plan.reasons) {
       line("", kernel == report.plan.kernel ? "* " : "  ", kernel, ": ", reason);
     }
     line("", "workspace: ", report.plan.workspace_bytes, " bytes");
@@ -54,7 +54,7 @@ std::string as_text(const MatmulReport& report) {
   return text;
 }
 
-std::string as_text(const ExactReport& report) {
+std::string as_text(const ArrayReport& report) {
   std::string text;
   for (const auto& [name, array] : report.arrays)
     text += fmt::format("{:<8}{}\n", name, io::printable(describe(array)));

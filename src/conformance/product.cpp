@@ -103,8 +103,8 @@ Explanation Product::explain(const MatmulOptions& options) const {
 
 std::vector<std::string> able_kernels(const Explanation& explanation) {
   std::vector<std::string> names;
-  for (const auto& candidate : explanation.candidates) {
-    if (candidate.reason.starts_with("estimated")) names.push_back(candidate.kernel);
+  for (const auto& reason : explanation.reasons) {
+    if (reason.why.starts_with("estimated")) names.push_back(reason.kernel);
   }
   return names;
 }

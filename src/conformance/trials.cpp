@@ -23,8 +23,7 @@ bool is_quick(const ProductCase& product) { return work_of(product) < 20'000'000
 
 std::set<std::string> all_kernels(Device device) {
   std::set<std::string> names;
-  for (const auto& candidate : Product({.m = 1, .n = 1, .k = 1}, device).explain().candidates)
-    names.insert(candidate.kernel);
+  for (const auto& reason : Product({.m = 1, .n = 1, .k = 1}, device).explain().reasons) names.insert(reason.kernel);
   return names;
 }
 

@@ -22,10 +22,10 @@ std::string reason_of(const plan::Verdict<Problem>& verdict) {
 template <class Problem>
 Explanation explanation_of(const plan::Chooser<Problem>& chooser, const plan::Candidate<Problem>& chosen,
                            const Problem& problem, runtime::Backend& backend) {
-  Explanation explanation{.device = backend.info().device, .kernel = chosen.name, .candidates = {}};
+  Explanation explanation{.device = backend.info().device, .kernel = chosen.name, .reasons = {}};
   if (!problem.is_empty()) explanation.workspace_bytes = chosen.plan(problem, backend).workspace_bytes;
   for (const auto& verdict : chooser.verdicts(problem, backend))
-    explanation.candidates.push_back({verdict.candidate->name, reason_of(verdict)});
+    explanation.reasons.push_back({verdict.candidate->name, reason_of(verdict)});
   return explanation;
 }
 

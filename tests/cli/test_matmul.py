@@ -84,7 +84,7 @@ def test_each_device_before_the_default_has_a_reason(tegula: Program, operands: 
 
 def test_a_kernel_that_explain_lists_can_be_forced(tegula: Program, operands: tuple[Array, Array]) -> None:
     report = tegula.report(*ON_CPU, "--explain")
-    assert report["kernel"] in [candidate["kernel"] for candidate in report["explain"]["candidates"]]
+    assert report["kernel"] in [reason["kernel"] for reason in report["explain"]["reasons"]]
     forced = tegula.report(*MATMUL, "--kernel", report["kernel"])
     assert (forced["kernel"], forced["device"]) == (report["kernel"], "cpu")
 

@@ -24,7 +24,7 @@ constexpr PyramidConfig shifting{.rows = 32,
 template <class T, PyramidConfig config>
 using Linear = PyramidGemm<T, config, LinearOutput<T>>;
 
-constexpr PyramidConfig small_bytes = with_orders(kernels::in_bytes(small), Order::row_major, Order::row_major);
+constexpr PyramidConfig small_bytes = detail::with_orders(kernels::in_bytes(small), Order::row_major, Order::row_major);
 
 TEGULA_KERNEL(small_pyramid_int8, Linear<std::int8_t, small_bytes>);
 TEGULA_KERNEL(small_pyramid_fp16, Linear<fp16, small>);

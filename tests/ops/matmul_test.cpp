@@ -215,8 +215,8 @@ TEST(MatmulPlan, TakesABatchThatSharesItsWeightsAsOneProduct) {
   const auto estimate = [&](const Extents& left, const Extents& result) {
     return explain_matmul({x.view().data, DType::bfloat16, left}, weights.view(),
                           {out.view().data, DType::bfloat16, result}, {.device = simulator})
-        .candidates.front()
-        .reason;
+        .reasons.front()
+        .why;
   };
   EXPECT_EQ(estimate(x.view().shape, out.view().shape), estimate({512, 64}, {512, 256}));
 }

@@ -1,6 +1,7 @@
 """The exact operations' arguments and arrays. The reference is Python's own rational arithmetic."""
 
 import copy
+import functools
 import math
 import pickle
 from fractions import Fraction
@@ -190,6 +191,10 @@ def test_an_accumulator_adds_merges_and_is_stored(rng, device):
     second.add_products(torch.tensor(x, device=device), torch.tensor(y, device=device))
     second.merge(first)
     wanted = rounded((exactly(x) * (1 + exactly(y))).sum(0))
+    for step in (first.value, functools.partial(first.merge, copy.copy(first))):
+        with pytest.raises(ValueError, match="sim:sm80 has no kernel 'none'"):
+            step(kernel="none", device="sim:sm80")
+    assert_array_equal(first.value(device="sim:sm80"), rounded(exactly(x).sum(0)))
     assert second.value().device.type == device
     assert_array_equal(as_numpy(second.value()), wanted)
     stored, copies = pickle.dumps(second), (copy.copy(second), copy.deepcopy(second))

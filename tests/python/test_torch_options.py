@@ -195,7 +195,7 @@ def test_the_operators_pass_opcheck(device):
     torch.library.opcheck(ops.matmul, tensors([(5, 3), (3, 4), 4, (5, 1), 4], device), {"activation": "gelu"})
     a, b, *others = tensors([(9, 3), (4, 3, 2), (4, 2), (9, 1), (4, 1, 2)], device)
     torch.library.opcheck(ops.grouped_matmul, (a, b, group_ends(device), *others), {"activation": "silu"})
-    torch.library.opcheck(ops.grouped_gradient, (a, others[1], group_ends(device), a.dtype, 2.0, None))
+    torch.library.opcheck(ops._grouped_gradient, (a, others[1], group_ends(device), a.dtype, 2.0, None))
     out = torch.ones(9, 2, device=device)
     torch.library.opcheck(ops.grouped_matmul_out, (out, a.detach(), b.detach(), group_ends(device)), {"beta": 2})
 

@@ -68,7 +68,7 @@ TEST_P(Quantized, LinesMayLieMoreThanTwoToThe31ElementsApart) {
   for (const bool takes_runs : {false, true}) {
     for (int i = 0; i < 3; ++i)
       copy({std::vector(64, static_cast<float>(i + 1)).data(), DType::float32, {1, 64}}, line(x, i));
-    quantize(x, q, {.kernel = takes_runs ? "" : explain_quantize(x, q).candidates.back().kernel});
+    quantize(x, q, {.kernel = takes_runs ? "" : explain_quantize(x, q).reasons.back().kernel});
     for (int i = 0; i < 3; ++i) copy({std::vector(64, 0.0F).data(), DType::float32, {1, 64}}, line(x, i));
     dequantize(q, x);
     for (const std::string& kernel : conformance::able_kernels(explain_matmul(x, q.transposed(), product.view()))) {

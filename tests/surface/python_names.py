@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 
 import torch
 
@@ -39,4 +40,4 @@ def python_api():
             else:
                 yield f"{module.__name__}.{name}{signature_of(offered)}"
         yield ""
-    yield from sorted(str(schema) for schema in torch._C._jit_get_all_schemas() if schema.name.startswith("tegula::"))
+    yield from sorted(str(one) for one in torch._C._jit_get_all_schemas() if re.match("tegula::[^_]", one.name))

@@ -18,6 +18,8 @@ constexpr T round_up(T count, std::type_identity_t<T> size) {
   return ceil_div(count, size) * size;
 }
 
+namespace detail {
+
 /// a + b, which for integers wraps, as a matrix unit's sums do.
 template <class T>
 constexpr T wrapping_add(T a, T b) {
@@ -27,8 +29,6 @@ constexpr T wrapping_add(T a, T b) {
     return a + b;
   }
 }
-
-namespace detail {
 /// `sum` plus the four products of unsigned bytes.
 constexpr std::uint32_t dot_bytes(std::uint32_t a, std::uint32_t b, std::uint32_t sum) {
   for (unsigned bit = 0; bit < 32; bit += 8) sum += (a >> bit & 255U) * (b >> bit & 255U);

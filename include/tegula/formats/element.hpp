@@ -27,6 +27,8 @@ inline constexpr DType dtype_of = [] {
     return DType::float8_e5m2;
   } else if constexpr (std::same_as<Plain, std::int8_t>) {
     return DType::int8;
+  } else if constexpr (std::same_as<Plain, std::uint8_t>) {
+    return DType::uint8;
   } else if constexpr (std::same_as<Plain, std::int32_t>) {
     return DType::int32;
   } else if constexpr (std::same_as<Plain, std::int64_t>) {
@@ -37,15 +39,15 @@ inline constexpr DType dtype_of = [] {
   }
 }();
 
-template <class T>
-inline constexpr bool is_fp8 = std::same_as<T, fp8_e4m3> || std::same_as<T, fp8_e5m2>;
-
 /// The type in which sums of products of T are kept.
 template <class T>
 using SumOf =
     std::conditional_t<std::same_as<T, double>, double, std::conditional_t<std::integral<T>, std::int32_t, float>>;
 
 namespace detail {
+
+template <class T>
+inline constexpr bool is_fp8 = std::same_as<T, fp8_e4m3> || std::same_as<T, fp8_e5m2>;
 
 /// Calls `visit(std::type_identity<T>{})` with the C++ type of `dtype`. It throws for int64, uint8 and complex.
 template <class Visitor>

@@ -24,7 +24,7 @@ class Addend {
   template <class Out>
   Addend(const GlobalView<Out>& view, const Batch& batch, bool is_bias, double multiplier, Device device)
       : factor(static_cast<float>(multiplier)),
-        view_(LinearOutput<Operand>::template as<const void>(view)),
+        view_(LinearTerms<Operand>::template as<const void>(view)),
         halves_(sizeof(Out) / 2),
         is_bias_(is_bias) {
     const GlobalView<const fp16> bits{static_cast<const fp16*>(view_.data), view.rows, view.cols * halves_,
@@ -52,7 +52,7 @@ class Addend {
   template <class Out, AnyRegisterTile Tile>
   TEGULA_DEVICE void load(Tile& tile, const OutputPlace& at) const {
     RegisterTile<Out, Tile::rows, Tile::cols> stored;
-    tegula::load<Fit::whole>(stored, shifted(LinearOutput<Operand>::template as<const Out>(view_), shift_of(at)),
+    tegula::load<Fit::whole>(stored, shifted(LinearTerms<Operand>::template as<const Out>(view_), shift_of(at)),
                              at.corner);
     convert(tile, stored);
   }

@@ -48,11 +48,15 @@ struct WaveConfig {
   Order b_order = Order::row_major;
 };
 
+namespace detail {
+
 template <class Config>
 constexpr Config with_orders(Config config, Order a, Order b) {
   config.a_order = a;
   config.b_order = b;
   return config;
 }
+
+}  // namespace detail
 
 }  // namespace tegula

@@ -29,7 +29,7 @@ inline namespace TEGULA_TARGET {
 /// for is unrolled.
 template <class T, GemmConfig config, class Function = Activate>
 class LinearEpilogue {
-  using Output = LinearOutput<T, Function>;
+  using Output = tile_detail::LinearTerms<T, Function>;
   using Staged = tile_detail::StagedOutput<T>;
   using Addend = tile_detail::Addend<T>;
   using Sum = GemmSum<T, config>;
@@ -49,7 +49,7 @@ class LinearEpilogue {
       "LinearEpilogue: each consumer must have 64 rows, and a multiple of 64 columns; DirectEpilogue takes any");
 
   /// Whether those registers can be spared during the products. fp8 has a second sum.
-  static constexpr bool holds = !is_fp8<T> && Held::word_count <= spare_registers;
+  static constexpr bool holds = !detail::is_fp8<T> && Held::word_count <= spare_registers;
 
   enum class Way : std::uint8_t { rounded, activated, strips, direct };
 
@@ -57,7 +57,8 @@ class LinearEpilogue {
   /// Each warp has its own buffers, so no warp waits for another.
   using Shared = SharedArray<typename Staged::Shared, warps>;
 
-  struct Arguments {
+  class Arguments {
+   public:
     template <class Out>
     Arguments(const OutputViews<Out>& views, double alpha, double beta, Device device, const Batch& batch = {},
               Function function = {})
@@ -86,6 +87,9 @@ class LinearEpilogue {
       adds_row = views.bias.rows > 0 && !has_whole_bias;
       is_bare = linear.is_plain && alpha == 1 && (way == Way::rounded || std::same_as<Out, SumOf<T>>);
     }
+
+   private:
+    friend LinearEpilogue;
 
     Staged::Arguments staged;
     Way way = Way::direct;

@@ -36,18 +36,16 @@ struct OutputPlace {
   }
 };
 
-/// out = activate(alpha·a_scale·b_scale·sum + beta·out + bias), straight from registers and at any strides, rounded
-/// once.
-///
-/// For operands of type T, `out` has the sum's type or T's. For 8-bit ones it may also be bf16, fp16 or float. An int32
-/// result takes no scales, and wraps.
+namespace tile_detail {
+
+/// All of `LinearOutput`, with the parts that the library's other epilogues share.
 template <class T, class Function = Activate>
-struct LinearOutput {
+struct LinearTerms {
   /// What a result that is no integer is computed in.
   using Real = std::conditional_t<std::same_as<T, double>, double, float>;
 
   template <class Out>
-  LinearOutput(const OutputViews<Out>& views, double alpha_value, double beta_value, Function function = {})
+  LinearTerms(const OutputViews<Out>& views, double alpha_value, double beta_value, Function function = {})
       : type(dtype_of<Out>),
         out(as<void>(views.out)),
         bias(as<const void>(views.bias)),
@@ -238,6 +236,27 @@ struct LinearOutput {
       return false;
     }
   }
+};
+
+}  // namespace tile_detail
+
+/// out = activate(alpha·a_scale·b_scale·sum + beta·out + bias), straight from registers and at any strides, rounded
+/// once.
+///
+/// For operands of type T, `out` has the sum's type or T's. For 8-bit ones it may also be bf16, fp16 or float. An int32
+/// result takes no scales, and wraps.
+template <class T, class Function = Activate>
+class LinearOutput : tile_detail::LinearTerms<T, Function> {
+  using Terms = tile_detail::LinearTerms<T, Function>;
+
+ public:
+  template <class Out>
+  LinearOutput(const OutputViews<Out>& views, double alpha_value, double beta_value, Function function = {})
+      : Terms(views, alpha_value, beta_value, function) {}
+
+  using Terms::evaluate;
+  using Terms::store_rounded;
+  using Terms::write;
 };
 
 }  // namespace TEGULA_TARGET

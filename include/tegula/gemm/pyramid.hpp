@@ -36,7 +36,7 @@ struct PlainInstruction {
 /// operands' lines begin on 16 bytes, or with `shifts_lines` are contiguous. `Output` has `write(sum, place)`, which
 /// each warp calls once.
 template <class T, PyramidConfig config, class Output, class Instruction = tile_detail::PlainInstruction<T>>
-struct PyramidGemm {
+class PyramidGemm {
   static_assert(config.stages >= 2, "PyramidGemm: it needs at least two stages");
   static_assert(config.rows % config.warp_rows == 0 && config.cols % config.warp_cols == 0,
                 "PyramidGemm: warp_rows must divide rows, and warp_cols must divide cols");
@@ -62,8 +62,6 @@ struct PyramidGemm {
     typename Instruction::Buffer scales;
   };
 
-  using Shared = SharedArray<Stage, config.stages>;
-
   using Product = tile_detail::TiledProduct<T, config.rows, config.cols, Output>;
 
   struct ScaledProduct : Product {
@@ -71,6 +69,9 @@ struct PyramidGemm {
   };
 
   static constexpr bool is_scaled = !std::same_as<Instruction, tile_detail::PlainInstruction<T>>;
+
+ public:
+  using Shared = SharedArray<Stage, config.stages>;
   using Arguments = std::conditional_t<is_scaled, ScaledProduct, Product>;
 
   static constexpr int threads = Block::threads;

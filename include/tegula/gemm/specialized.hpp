@@ -13,13 +13,19 @@ inline namespace TEGULA_TARGET {
 /// Hopper's product, a·bᵀ. One thread feeds a ring of stages, and warp groups multiply what has arrived. B has another
 /// type than A only where both are fp8.
 template <class A, GemmConfig config, GemmEpilogue<GemmSum<A, config>> Epilogue, class B = A>
-struct SpecializedGemm : tile_detail::PersistentGemm<A, config, Epilogue, B, config.consumers * WarpGroup::warps> {
+class SpecializedGemm
+    : public tile_detail::PersistentGemm<A, config, Epilogue, B, config.consumers * WarpGroup::warps> {
   using Base = tile_detail::PersistentGemm<A, config, Epilogue, B, config.consumers * WarpGroup::warps>;
-  using typename Base::Arguments;
   using typename Base::Stages;
-  using typename Base::Sum;
   using typename Base::Walk;
   using typename Base::Works;
+
+  /// A lone consumer has all the registers that it can use, so there the producer needs no warp group to lend it more.
+  static constexpr bool lends_registers = config.consumers > 1;
+
+ public:
+  using typename Base::Arguments;
+  using typename Base::Sum;
 
   struct Shared {
     typename Epilogue::Shared finish;
@@ -27,8 +33,6 @@ struct SpecializedGemm : tile_detail::PersistentGemm<A, config, Epilogue, B, con
     Works works;
   };
 
-  /// A lone consumer has all the registers that it can use, so there the producer needs no warp group to lend it more.
-  static constexpr bool lends_registers = config.consumers > 1;
   static constexpr int threads =
       config.consumers * WarpGroup::threads + (lends_registers ? WarpGroup::threads : Warp::threads);
   static constexpr int blocks = config.blocks;
@@ -74,9 +78,9 @@ struct SpecializedGemm : tile_detail::PersistentGemm<A, config, Epilogue, B, con
       finish.flush();
       const TileWork done = works.read();
       if (done.steps > 0) finish.expect(place_of(in, done, consumer));
-      if constexpr (!is_fp8<A>) mma_wait();
+      if constexpr (!detail::is_fp8<A>) mma_wait();
       if (done.steps == 0) break;
-      if constexpr (!is_fp8<A>) ring.release();
+      if constexpr (!detail::is_fp8<A>) ring.release();
       const auto row_of_warp = [&](int warp) {
         return done.row + consumer * Sum::rows + warp % WarpGroup::warps * Sum::Fragment::rows;
       };
@@ -97,9 +101,10 @@ struct SpecializedGemm : tile_detail::PersistentGemm<A, config, Epilogue, B, con
     const bool all_work = config.consumers > 1 && work.row + config.rows - Sum::rows < work.row_end;
     // Where nothing else would hide the epilogue, each consumer lets the one before it finish as far ahead as the
     // ring allows, and hides that one's.
-    const bool takes_turns = !is_fp8<A> && all_work && steps > config.stages && (work.is_last != 0 || finish.is_slow());
+    const bool takes_turns =
+        !detail::is_fp8<A> && all_work && steps > config.stages && (work.is_last != 0 || finish.is_slow());
     const int held_from = takes_turns && consumer > 0 ? steps + 1 - config.stages : -1;
-    if constexpr (is_fp8<A>) fill(sum, 0);
+    if constexpr (detail::is_fp8<A>) fill(sum, 0);
     TEGULA_ROLLED
     for (int step = 0; step < steps; ++step) {
       if (step == held_from) WarpGroup::wait_for_turn();
@@ -112,7 +117,7 @@ struct SpecializedGemm : tile_detail::PersistentGemm<A, config, Epilogue, B, con
   static TEGULA_DEVICE void multiply(Sum& sum, Stages& ring, int consumer, int step) {
     const auto stage = ring.wait_full();
     const auto a = stage.a.template row_slice<Sum::rows>(consumer);
-    if constexpr (is_fp8<A>) {
+    if constexpr (detail::is_fp8<A>) {
       // The matrix unit's fp8 sums are short, so each holds 128 of k and is then added to ours. Meanwhile the unit
       // works for the other consumers.
       constexpr int depth = std::min(config.depth, 128);

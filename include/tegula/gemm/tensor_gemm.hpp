@@ -14,11 +14,9 @@ inline namespace TEGULA_TARGET {
 /// another multiplies what has arrived into tensor memory, and two warp groups finish the sums meanwhile.
 template <class A, GemmConfig config, GemmEpilogue<GemmSum<A, config>> Epilogue, class B = A,
           class Scales = tile_detail::NoScales>
-struct TensorGemm : tile_detail::PersistentGemm<A, config, Epilogue, B, 1, Scales> {
+class TensorGemm : public tile_detail::PersistentGemm<A, config, Epilogue, B, 1, Scales> {
   using Base = tile_detail::PersistentGemm<A, config, Epilogue, B, 1, Scales>;
-  using typename Base::Arguments;
   using typename Base::Stages;
-  using typename Base::Sum;
   using typename Base::Walk;
   using typename Base::Works;
 
@@ -32,6 +30,10 @@ struct TensorGemm : tile_detail::PersistentGemm<A, config, Epilogue, B, 1, Scale
   using Tile = TensorTile<SumOf<A>, config.cols>;
   using Memory = TensorMemory<sums * config.cols + scale_columns>;
   using Sums = SumRing<sums, Base::consumer_warps>;
+
+ public:
+  using typename Base::Arguments;
+  using typename Base::Sum;
 
   struct Shared {
     typename Epilogue::Shared finish;

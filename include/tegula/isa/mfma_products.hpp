@@ -25,15 +25,15 @@ TEGULA_DEVICE void each_index(const Visitor& visit) {
 
 /// The words of a lane that the target's deepest instruction for T takes.
 template <class T>
-inline constexpr int mfma_words = sizeof(T) >= 4 ? sizeof(T) / 4
-                                  : !is_cdna4    ? 2
-                                  : is_fp8<T>    ? 8
-                                                 : 4;
+inline constexpr int mfma_words = sizeof(T) >= 4      ? sizeof(T) / 4
+                                  : !is_cdna4         ? 2
+                                  : detail::is_fp8<T> ? 8
+                                                      : 4;
 
 /// `mfma` into a `CdnaFragment`: with the operands swapped, a lane's sums lie along a row.
 template <tegula::detail::MfmaForm form, class A, class B = A>
 TEGULA_DEVICE void mfma_by_rows(Registers<SumOf<A>, 4>& sum, const Quad* a, const Quad* b, Site site) {
-  static_assert(sizeof(A) > 1 || std::integral<A> || (is_fp8<A> == is_cdna4 && is_fp8<B> == is_cdna4),
+  static_assert(sizeof(A) > 1 || std::integral<A> || (detail::is_fp8<A> == is_cdna4 && detail::is_fp8<B> == is_cdna4),
                 "mma: CDNA3's fp8 is the FNUZ kind, and CDNA4's the Open Compute Project's");
   constexpr tegula::detail::MfmaForm swapped{16, form.words, form.skip, form.sum, form.b, form.a};
   if constexpr (std::same_as<A, double>) {

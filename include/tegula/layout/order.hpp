@@ -18,9 +18,13 @@ struct Position {
   friend constexpr bool operator==(Position, Position) = default;
 };
 
+namespace detail {
+
 /// Turns a place in a row-major layout into the place that it has in the same layout of the given order, and back.
 constexpr Position oriented(Position at, Order order) {
   return order == Order::row_major ? at : Position{at.col, at.row};
 }
+
+}  // namespace detail
 
 }  // namespace tegula

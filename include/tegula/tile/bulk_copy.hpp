@@ -107,7 +107,8 @@ class BulkView {
   /// Calls `visit(address, map, corner)` for each box of one part of a tile.
   template <class Visitor>
   TEGULA_DEVICE void each_box(const Tile& tile, BulkCorner at, int part, const Visitor& visit) const {
-    const Position corner = oriented({static_cast<int>(at.corner.row), static_cast<int>(at.corner.col)}, Tile::order);
+    const Position corner =
+        detail::oriented({static_cast<int>(at.corner.row), static_cast<int>(at.corner.col)}, Tile::order);
     const auto layer = static_cast<int>(at.shift >> layer_bits_);
     TEGULA_UNROLL
     for (int i = 0; i < boxes_in_part; ++i) {
@@ -118,7 +119,8 @@ class BulkView {
       const int lines =
           direction == Bulk::loads && Tile::order == Order::row_major ? rows_ - std::max(from.line, 0) : all_rows;
       if (lines > 0)
-        visit(tile.address() + Tile::offset_of(oriented(first, Tile::order)), lines < box_lines ? last_ : map_, from);
+        visit(tile.address() + Tile::offset_of(detail::oriented(first, Tile::order)), lines < box_lines ? last_ : map_,
+              from);
     }
   }
 

@@ -72,7 +72,7 @@ class GlobalRuns {
         first_(first.row * view.row_stride + first.col * view.col_stride),
         step_(order == Order::row_major ? view.col_stride : view.row_stride),
         line_stride_(order == Order::row_major ? view.row_stride : view.col_stride),
-        left_(oriented({up_to_edge(view.rows - first.row), up_to_edge(view.cols - first.col)}, order)) {}
+        left_(detail::oriented({up_to_edge(view.rows - first.row), up_to_edge(view.cols - first.col)}, order)) {}
 
   [[nodiscard]] TEGULA_DEVICE bool is_aligned() const {
     const std::uintptr_t first = reinterpret_cast<std::uintptr_t>(data_) / sizeof(T) + first_;
@@ -81,20 +81,20 @@ class GlobalRuns {
 
   /// Whether this run, and so each before it, lies inside the view and can be moved by one instruction.
   [[nodiscard]] TEGULA_DEVICE bool is_whole(Position run) const {
-    const Position at = oriented(run, order);
+    const Position at = detail::oriented(run, order);
     return is_aligned() && at.row < left_.row && at.col + Count <= left_.col;
   }
 
   /// Starts to copy a run of 16 bytes into shared memory. It must be aligned.
   TEGULA_DEVICE void copy_async(isa::SharedAddress to, Position run, Site site) const {
-    const Position at = oriented(run, order);
+    const Position at = detail::oriented(run, order);
     const int left = left_.col - at.col;
     const int inside = !is_inside(at) ? 0 : left < Count ? left : Count;
     isa::copy_async(to, address(at, 1), inside * static_cast<int>(sizeof(T)), site);
   }
 
   [[nodiscard]] TEGULA_DEVICE Run load(Position run, bool whole, Site site) const {
-    const Position at = oriented(run, order);
+    const Position at = detail::oriented(run, order);
     if (whole) return isa::load_global(reinterpret_cast<const Run*>(address(at, 1)), site);
     Run values{};
     TEGULA_UNROLL
@@ -106,7 +106,7 @@ class GlobalRuns {
   }
 
   TEGULA_DEVICE void store(Position run, bool whole, const Run& values, Site site) const {
-    const Position at = oriented(run, order);
+    const Position at = detail::oriented(run, order);
     if (whole) return isa::store_global(reinterpret_cast<Run*>(address(at, 1)), values, site);
     TEGULA_UNROLL
     for (int i = 0; i < Count; ++i) {

@@ -72,7 +72,8 @@ class Handover {
         TEGULA_UNROLL
         for (int i = 0; i < together * in_round * in_chunk; ++i) {
           const int element = part * in_chunk + i % (in_round * in_chunk);
-          sum.set_word(element, wrapping_add(sum.get(element, site), loaded[i / in_chunk].values[i % in_chunk]), site);
+          sum.set_word(element, detail::wrapping_add(sum.get(element, site), loaded[i / in_chunk].values[i % in_chunk]),
+                       site);
         }
       }
     }

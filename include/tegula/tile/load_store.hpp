@@ -74,7 +74,8 @@ struct Chunks {
   }
 
   static constexpr Position position_of(unsigned chunk) {
-    return oriented({static_cast<int>(chunk / in_line), static_cast<int>(chunk % in_line * length)}, Tile::order);
+    return detail::oriented({static_cast<int>(chunk / in_line), static_cast<int>(chunk % in_line * length)},
+                            Tile::order);
   }
 };
 
@@ -105,7 +106,7 @@ template <class T, class Tile>
 TEGULA_DEVICE void store_in_sectors(const GlobalView<T>& view, const Tile& tile, Corner at, Site site) {
   const bool is_odd = Warp::thread() % 2 != 0;
   const GlobalRuns<T, 4, Tile::order> runs(
-      view, at + Tile::first_position(site) + oriented({0, is_odd ? 6 : 0}, Tile::order));
+      view, at + Tile::first_position(site) + detail::oriented({0, is_odd ? 6 : 0}, Tile::order));
   TEGULA_UNROLL
   for (int word = 0; word < Tile::word_count; ++word) {
     // A fragment's words go down, then across.
@@ -132,8 +133,8 @@ TEGULA_DEVICE void each_matrix_line(Registers& tile, const Shared& shared, Site 
   const int lane = static_cast<int>(Warp::thread());
   const int word = static_cast<int>(word_of<operand>(lane / 8));
   const Position line = Registers::fragment_corner(0, 0, site) +
-                        oriented({word % 2 * 8, word / 2 * Registers::Fragment::cols / 2}, Registers::order) +
-                        oriented({lane % 8, 0}, Shared::order);
+                        detail::oriented({word % 2 * 8, word / 2 * Registers::Fragment::cols / 2}, Registers::order) +
+                        detail::oriented({lane % 8, 0}, Shared::order);
   TEGULA_UNROLL
   for (int i = 0; i < Registers::bands * Registers::across; ++i) {
     const Position corner = Registers::offset_of(i * Registers::Fragment::elements);
@@ -233,7 +234,7 @@ TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at,
 template <AnyRegisterTile Tile, class T>
 TEGULA_DEVICE bool is_whole(const GlobalView<T>& view, Corner at) {
   constexpr int run = tile_detail::has_short_runs<Tile, T> ? 2 * Tile::run : Tile::run;
-  const Position last_run = Position{Tile::rows, Tile::cols} + oriented({-1, -run}, Tile::order);
+  const Position last_run = Position{Tile::rows, Tile::cols} + detail::oriented({-1, -run}, Tile::order);
   return tile_detail::GlobalRuns<T, run, Tile::order>(view, at).is_whole(last_run);
 }
 
@@ -289,7 +290,8 @@ TEGULA_DEVICE void load(Tile& tile, const Shared& shared, Site site = {}) {
     });
   } else if constexpr (isa::is_cdna4 && sizeof(T) == 2 && Tile::order != Shared::order) {
     const int lane = static_cast<int>(Warp::thread());
-    const Position first = Tile::fragment_corner(0, 0, site) + oriented({lane / 4, lane % 4 * 4}, Shared::order);
+    const Position first =
+        Tile::fragment_corner(0, 0, site) + detail::oriented({lane / 4, lane % 4 * 4}, Shared::order);
     TEGULA_UNROLL
     for (int i = 0; i < Tile::elements; i += Tile::run) {
       const auto column = isa::load_shared_transposing(shared.address_of(first + Tile::offset_of(i)), site);

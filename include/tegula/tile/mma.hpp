@@ -40,7 +40,8 @@ constexpr bool check_product() {
   constexpr bool by_group = (in_shared || is_mixed) && std::same_as<typename Sum::Group, WarpGroup>;
   if constexpr (!std::same_as<typename Sum::Element, SumOf<T>> || Sum::order != Order::row_major) {
     static_assert(sizeof(Sum) == 0, "mma: the sum must be a row-major register tile of float, or of double for double");
-  } else if constexpr (!std::same_as<T, typename B::Element> && !(is_fp8<T> && is_fp8<typename B::Element>)) {
+  } else if constexpr (!std::same_as<T, typename B::Element> &&
+                       !(detail::is_fp8<T> && detail::is_fp8<typename B::Element>)) {
     static_assert(sizeof(Sum) == 0, "mma: A and B must have one element type");
   } else if constexpr (by_group && sizeof(T) > 2) {
     static_assert(sizeof(Sum) == 0, "mma: a warp group multiplies bf16, fp16, fp8 or int8");
@@ -56,7 +57,7 @@ constexpr bool check_product() {
     static_assert(
         sizeof(Sum) == 0,
         "mma: B must be a shared tile, with A shared or in 16-bit registers; a warp also takes both in registers");
-  } else if constexpr (by_warp && (is_fp8<T> || (in_registers && std::same_as<T, float>))) {
+  } else if constexpr (by_warp && (detail::is_fp8<T> || (in_registers && std::same_as<T, float>))) {
     static_assert(sizeof(Sum) == 0, "mma: a warp cannot multiply fp8, and takes float only in shared tiles");
   } else if constexpr (by_warp && A::cols % isa::FragmentOf<T>::cols != 0) {
     static_assert(sizeof(Sum) == 0, "mma: a warp needs k to be a multiple of 16, or of 32 for int8");

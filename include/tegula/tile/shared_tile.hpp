@@ -14,7 +14,7 @@ namespace tile_detail {
 
 template <class T>
 constexpr SharedLayout widest_layout(int rows, int cols, Order order) {
-  const Position shape = oriented({rows, cols}, order);
+  const Position shape = detail::oriented({rows, cols}, order);
   return SharedLayout::widest(shape.row, shape.col * static_cast<int>(sizeof(T)));
 }
 
@@ -23,7 +23,7 @@ template <class T>
 constexpr SharedLayout operand_layout(int rows, int cols, Order order) {
   SharedLayout layout = widest_layout<T>(rows, cols, order);
   if (isa::is_cdna && layout.line_bytes >= tegula::detail::cdna_slice_bytes)
-    return tegula::detail::cdna_operand_layout(isa::is_cdna4, sizeof(T), oriented({rows, cols}, order), order);
+    return tegula::detail::cdna_operand_layout(isa::is_cdna4, sizeof(T), detail::oriented({rows, cols}, order), order);
   const int line_bits = std::countr_zero(static_cast<unsigned>(layout.line_bytes));
   // Lanes that read floats across lines are all in the same one.
   if (sizeof(T) == 4 && order == Order::col_major) layout.swizzle = {};
@@ -55,8 +55,8 @@ class SharedTile {
   static constexpr Order order = TileOrder;
 
   /// A line is a row of a row-major tile, or a column of a column-major one.
-  static constexpr int lines = oriented({Rows, Cols}, order).row;
-  static constexpr int line_length = oriented({Rows, Cols}, order).col;
+  static constexpr int lines = detail::oriented({Rows, Cols}, order).row;
+  static constexpr int line_length = detail::oriented({Rows, Cols}, order).col;
   static constexpr int bytes = Rows * Cols * static_cast<int>(sizeof(T));
   static constexpr int alignment = Layout.swizzle.period();
 
@@ -98,7 +98,7 @@ class SharedTile {
 
   /// From the first element to another, before the swizzle.
   static constexpr std::uint32_t offset_of(Position at) {
-    const Position in_line = oriented(at, order);
+    const Position in_line = detail::oriented(at, order);
     return layout().offset(in_line.row, in_line.col * sizeof(T));
   }
 
@@ -112,7 +112,7 @@ class SharedTile {
  private:
   template <int SliceRows, int SliceCols>
   [[nodiscard]] constexpr SharedTile<T, SliceRows, SliceCols, order, Layout> slice(Position first) const {
-    constexpr int slice_bytes = oriented({SliceRows, SliceCols}, order).col * sizeof(T);
+    constexpr int slice_bytes = detail::oriented({SliceRows, SliceCols}, order).col * sizeof(T);
     static_assert(slice_bytes % Layout.line_bytes == 0 || Layout.line_bytes % slice_bytes == 0,
                   "SharedTile: a slice must be whole panels of the swizzle, or lie within one");
     const std::uint32_t within = offset_of(first) % alignment;

@@ -79,9 +79,9 @@ class Walk {
       : step_(Tile::order == Order::row_major ? view.col_stride : view.row_stride),
         line_stride_(Tile::order == Order::row_major ? view.row_stride : view.col_stride),
         is_aligned_(tile_detail::GlobalRuns<const T, chunk, Tile::order>(view, first).is_aligned()),
-        left_(
-            oriented({static_cast<int>(view.rows - first.row), static_cast<int>(view.cols - first.col)}, Tile::order)) {
-    const Corner mine = first + oriented(near(), Tile::order);
+        left_(detail::oriented({static_cast<int>(view.rows - first.row), static_cast<int>(view.cols - first.col)},
+                               Tile::order)) {
+    const Corner mine = first + detail::oriented(near(), Tile::order);
     next_ = view.data + (mine.row * view.row_stride + mine.col * view.col_stride);
     if (!is_shifted()) return;
     shift_ = static_cast<int>(reinterpret_cast<std::uintptr_t>(next_) / sizeof(T) % chunk);
@@ -98,7 +98,7 @@ class Walk {
       copy_chunks<Fit::any>(buffer, site);
     }
     next_ += Tile::cols * (Tile::order == Order::row_major ? step_ : line_stride_);
-    left_ = left_ + oriented({0, -Tile::cols}, Tile::order);
+    left_ = left_ + detail::oriented({0, -Tile::cols}, Tile::order);
   }
 
   /// How many of the next tiles are copied in chunks that each lie wholly inside the view or wholly outside it.
@@ -126,7 +126,7 @@ class Walk {
     template <int Parts>
     TEGULA_DEVICE void load_async(const Buffer& buffer, int part, Site site = {}) {
       // With a stride that never changed, the compiler would keep each of its multiples in registers.
-      const std::int64_t stride = oriented(left_, Tile::order).col > 0 ? line_stride_ : 0;
+      const std::int64_t stride = detail::oriented(left_, Tile::order).col > 0 ? line_stride_ : 0;
       each_chunk([&](int round, Position far) {
         if (round * Parts / rounds != part) return;
         if (far.col == 0) line_ = round == 0 ? next_ : line_ + lines_in_round * stride;
@@ -138,7 +138,7 @@ class Walk {
       });
       if (part < Parts - 1) return;
       next_ += Tile::cols * (Tile::order == Order::row_major ? 1 : stride);
-      left_ = left_ + oriented({0, -Tile::cols}, Tile::order);
+      left_ = left_ + detail::oriented({0, -Tile::cols}, Tile::order);
     }
 
    private:
@@ -196,7 +196,7 @@ class Walk {
   }
 
   static TEGULA_DEVICE isa::SharedAddress address(const Buffer& buffer, Position far, Position from = near()) {
-    return buffer.tile.address_of(oriented(from, Tile::order), oriented(far, Tile::order));
+    return buffer.tile.address_of(detail::oriented(from, Tile::order), detail::oriented(far, Tile::order));
   }
 
   static TEGULA_DEVICE isa::SharedAddress overhang(const WithOverhangs& buffer, Position far) {

@@ -60,11 +60,11 @@ def _shardings_by_groups(*_: object) -> list[tuple[list[Any], list[Any]]]:
 
 
 _by_groups = torch.library.custom_op(
-    "tegula::grouped_gradient", _compute_by_groups, mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,)
+    "tegula::_grouped_gradient", _compute_by_groups, mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,)
 )
 _by_groups.register_fake(_fake_by_groups)
 _by_groups.register_autograd(_backward_by_groups, setup_context=_setup_by_groups)
-shard(torch.ops.tegula.grouped_gradient.default, _shardings_by_groups)
+shard(torch.ops.tegula._grouped_gradient.default, _shardings_by_groups)
 
 
 def _fake(a: Tensor, b: Tensor, ends: Tensor, *given: Any, out: Tensor | None = None) -> Tensor:

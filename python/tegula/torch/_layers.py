@@ -39,7 +39,7 @@ def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> N
     weights = [quantize(one.weight, format, axis=-1 if isinstance(one, torch.nn.Linear) else 0) for one in layers]
     for layer, weight in zip(layers, weights, strict=True):
         _align(layer)
-        QuantizedLinear.adopt(layer, weight)
+        QuantizedLinear._adopt(layer, weight)
 
 
 def _takes_our_attention() -> bool:

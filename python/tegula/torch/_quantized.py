@@ -1,6 +1,6 @@
 """The operations on quantised tensors under PyTorch's compiler, autograd and autocast.
 
-Each is one operator, which takes its tensors as a list and nearly all the rest as text, and gives a list.
+Each is one private operator, which takes its tensors as a list and nearly all the rest as text, and gives a list.
 """
 
 import ast
@@ -62,14 +62,14 @@ class ListOperator:
         self.operation = operation
         self.tensors = tensors
         self.numbers = numbers
-        name = operation.name
+        name = f"_{operation.name}"
         parameters = "Tensor[] tensors, str options" + "".join(f", Scalar option_{place}" for place in numbers)
         LIBRARY.define(f"{name}({parameters}) -> Tensor[]", tags=torch.Tag.pt2_compliant_tag)
         self.functional = getattr(torch.ops.tegula, name).default
         for key in ("CPU", "CUDA", "MPS"):
             LIBRARY.impl(name, self._compute, key)
         torch.library.register_fake(self.functional, lambda *packed: fake(*self.unpacked(*packed)), lib=LIBRARY)
-        OPERATORS[name] = self
+        OPERATORS[operation.name] = self
 
     def unpacked(self, present: Sequence[Tensor], text: str, *numbers: object) -> list[Any]:
         """The text tells which tensors there are, since PyTorch does not look into a list that may hold None."""

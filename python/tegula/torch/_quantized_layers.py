@@ -28,7 +28,7 @@ class QuantizedLinear(torch.nn.Module):
     weight_like: Tensor
 
     @staticmethod
-    def adopt(layer: torch.nn.Module, weight: Quantized) -> None:
+    def _adopt(layer: torch.nn.Module, weight: Quantized) -> None:
         """Makes `layer` one of these, in place. Its bias and its hooks stay."""
         # It follows the model through `to`, and tells the type that the weight would have had.
         like = layer.weight.detach().new_empty(0)

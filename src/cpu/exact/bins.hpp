@@ -28,7 +28,7 @@ struct LimbSum {
   }
 
   void merge(const std::int64_t* other) {
-    for (int i = 0; i < Limbs::count; ++i) limbs[i] = wrapping_add(limbs[i], other[i]);
+    for (int i = 0; i < Limbs::count; ++i) limbs[i] = detail::wrapping_add(limbs[i], other[i]);
     carry();
   }
 

@@ -60,7 +60,7 @@ struct CarryLimbs {
       for (int i = Warp::thread(); i < Limbs::count; i += Warp::threads) {
         const std::int64_t more =
             in.finds_limbs_by_offset ? GlobalMemory::load(in.pieces.limbs + (at.a * Limbs::count + i)) : 0;
-        set(i, wrapping_add(GlobalMemory::load(limbs + i), more));
+        set(i, detail::wrapping_add(GlobalMemory::load(limbs + i), more));
       }
       Warp::sync();
       if (Warp::thread() == 0) Limbs::carry(get, set);

@@ -51,8 +51,8 @@ class Scans {
 
     // Sound rows follow each other, and places count from the first one's start.
     const std::int64_t base = from_lane(row.start, 0);
-    const bool are_sound =
-        !any_lane(row.marks != 0 || wrapping_add(row.start, row.count) > wrapping_add(base, std::int64_t{1} << 30));
+    const bool are_sound = !any_lane(row.marks != 0 || detail::wrapping_add(row.start, row.count) >
+                                                           detail::wrapping_add(base, std::int64_t{1} << 30));
     const int end = are_sound ? static_cast<int>(row.start + row.count - base) : 0;
     const bool is_taken = are_sound && exists && row.count <= longest_sparse_row;
     const int start = is_taken ? static_cast<int>(row.start - base) : end;

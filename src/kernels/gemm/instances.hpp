@@ -28,7 +28,7 @@ Output linear_output(const plan::MatmulProblem& problem, const More&... more) {
                                    view_of<const float>(problem.a_scale), view_of<const float>(problem.b_scale)},
                   problem.alpha, problem.beta, more..., Activate{problem.activation});
   };
-  return LinearOutput<T>::visit_type(problem.out.dtype, into);
+  return tile_detail::LinearTerms<T>::visit_type(problem.out.dtype, into);
 }
 
 }  // namespace TEGULA_TARGET

@@ -200,7 +200,7 @@ std::int64_t atomic_add(std::int64_t* address, std::int64_t value, Site site) {
   Machine& machine = Machine::current();
   machine.yield(site);
   machine.check_global(address, sizeof(value), sizeof(value), own(Use::atomic, site));
-  return std::exchange(*address, wrapping_add(*address, value));
+  return std::exchange(*address, detail::wrapping_add(*address, value));
 }
 
 std::uint32_t atomic_add_shared(std::uint32_t address, std::uint32_t value, Site site) {

@@ -109,7 +109,7 @@ void multiply(const Warp& warp, std::size_t index) {
       const float term = result[at.row][at.col + i / Fragment::elements * Fragment::cols];
       if (product.a.dtype == DType::int8) {
         std::int32_t& sum = static_cast<std::int32_t*>(sums)[i];
-        sum = wrapping_add(product.accumulate ? sum : 0, static_cast<std::int32_t>(term));
+        sum = detail::wrapping_add(product.accumulate ? sum : 0, static_cast<std::int32_t>(term));
       } else {
         float& sum = static_cast<float*>(sums)[i];
         sum = (product.accumulate ? sum : 0) + term;

@@ -15,17 +15,6 @@ struct InterleaveGemm {
   using Shared = typename Work::Shared;
   static constexpr int threads = Work::Block::threads;
 
-  /// The sums fill the accumulator registers. The operands take the upper half of the others, in quarters.
-  static constexpr Pin sums{config.pins ? RegisterFile::accumulator : RegisterFile::any, 0};
-  static constexpr Pin operands{config.pins ? RegisterFile::vector : RegisterFile::any, 128};
-
-  template <int Quadrant>
-  using Sum = WaveTile<SumOf<T>, Work::wave_rows, Work::wave_cols, sums + 64 * Quadrant>;
-  template <int Half>
-  using A = WaveTile<T, Work::wave_rows, Work::depth, operands + 32 * Half>;
-  template <int Half>
-  using B = WaveTile<T, Work::wave_cols, Work::depth, operands + (64 + 32 * Half)>;
-
   static TEGULA_DEVICE void run(const Arguments& in, Shared stages) {
     const tile_detail::GridTile tile = in.tiles.of_this_block(in.batch);
     if (tile.row_end == 0) return;
@@ -56,6 +45,17 @@ struct InterleaveGemm {
   }
 
  private:
+  /// The sums fill the accumulator registers. The operands take the upper half of the others, in quarters.
+  static constexpr Pin sums{config.pins ? RegisterFile::accumulator : RegisterFile::any, 0};
+  static constexpr Pin operands{config.pins ? RegisterFile::vector : RegisterFile::any, 128};
+
+  template <int Quadrant>
+  using Sum = WaveTile<SumOf<T>, Work::wave_rows, Work::wave_cols, sums + 64 * Quadrant>;
+  template <int Half>
+  using A = WaveTile<T, Work::wave_rows, Work::depth, operands + 32 * Half>;
+  template <int Half>
+  using B = WaveTile<T, Work::wave_cols, Work::depth, operands + (64 + 32 * Half)>;
+
   /// After it, the half that was read is free, and the one that the next phase reads has landed.
   template <class Products, class Operand, class Half, class Fetches>
   static TEGULA_DEVICE void phase(const Products& multiplying, Operand& idle, const Half& half,

@@ -15,10 +15,6 @@ struct PingPongGemm {
   using Shared = typename Work::Shared;
   static constexpr int threads = Work::Block::threads;
 
-  using Sum = WaveTile<SumOf<T>, Work::wave_rows, Work::wave_cols>;
-  using A = WaveTile<T, Work::wave_rows, Work::depth>;
-  using B = WaveTile<T, Work::wave_cols, Work::depth>;
-
   static TEGULA_DEVICE void run(const Arguments& in, Shared stages) {
     const tile_detail::GridTile tile = in.tiles.of_this_block(in.batch);
     if (tile.row_end == 0) return;
@@ -57,6 +53,10 @@ struct PingPongGemm {
   }
 
  private:
+  using Sum = WaveTile<SumOf<T>, Work::wave_rows, Work::wave_cols>;
+  using A = WaveTile<T, Work::wave_rows, Work::depth>;
+  using B = WaveTile<T, Work::wave_cols, Work::depth>;
+
   /// After it, the half that was read is free, and the one that the next turn reads has landed.
   template <class Operand, class Half, class Fetches>
   static TEGULA_DEVICE void load_turn(Operand& operand, const Half& half, const Fetches& fetches) {

@@ -98,7 +98,7 @@ void mma(Sum* sum, const Word* a, const Word* b, Site site) {
     for (int k = 0; k < Fragment::cols; ++k) {
       const Owner in_a = owners[at.row][k];
       const Owner in_b = owners[at.col][k];
-      sum[e] = wrapping_add(sum[e], lanes[in_a.lane].a[in_a.element] * lanes[in_b.lane].b[in_b.element]);
+      sum[e] = detail::wrapping_add(sum[e], lanes[in_a.lane].a[in_a.element] * lanes[in_b.lane].b[in_b.element]);
     }
   }
 }

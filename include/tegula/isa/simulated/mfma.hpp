@@ -53,7 +53,7 @@ void multiply_lanes(SumOf<A>* sum, const Quad* a, const Quad* b, int skip, Site 
         if constexpr (std::floating_point<A>) {
           total = std::fma(row[e], col[e], total);
         } else {
-          total = wrapping_add(total, row[e] * col[e]);
+          total = detail::wrapping_add(total, row[e] * col[e]);
         }
       }
     }

@@ -39,8 +39,8 @@ class DirectWalk {
 
   TEGULA_DEVICE DirectWalk(const GlobalView<const T>& view, Corner first, Site site = {})
       : next_(view.data + (first.row * view.row_stride + first.col * view.col_stride)),
-        left_(
-            oriented({static_cast<int>(view.rows - first.row), static_cast<int>(view.cols - first.col)}, Tile::order)),
+        left_(detail::oriented({static_cast<int>(view.rows - first.row), static_cast<int>(view.cols - first.col)},
+                               Tile::order)),
         wave_(Group::warp(site)) {
     const bool by_rows = Tile::order == Order::row_major;
     // A single line has no stride of its own.
@@ -61,7 +61,7 @@ class DirectWalk {
                                    walk.next_, bytes, at.col < walk.left_.col ? offset : outside, site);
     });
     next_ += Tile::order == Order::row_major ? Tile::cols : Tile::cols * stride_;
-    left_ = left_ + oriented({0, -Tile::cols}, Tile::order);
+    left_ = left_ + detail::oriented({0, -Tile::cols}, Tile::order);
     return list;
   }
 

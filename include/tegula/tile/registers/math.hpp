@@ -35,6 +35,8 @@ TEGULA_DEVICE float tanh(float x) {
   return s < 0.0625F ? series : 1 - 2 * reciprocal(1 + exp(2 * x));
 }
 
+namespace tile_detail {
+
 /// 1 − erf(|x|), to within 5e-7: Abramowitz and Stegun's formula 7.1.26.
 TEGULA_DEVICE float erf_tail(float x) {
   const float t = reciprocal(1 + 0.3275911F * abs(x));
@@ -42,17 +44,19 @@ TEGULA_DEVICE float erf_tail(float x) {
          exp(-x * x);
 }
 
+}  // namespace tile_detail
+
 TEGULA_DEVICE float erf(float x) {
   const float s = x * x;
   const float series = 2 * std::numbers::inv_sqrtpi_v<float> * x *
                        (1 + s * (-1.0F / 3 + s * (1.0F / 10 + s * (-1.0F / 42 + s * (1.0F / 216)))));
   if (s < 0.16F) return series;
-  return x < 0 ? erf_tail(x) - 1 : 1 - erf_tail(x);
+  return x < 0 ? tile_detail::erf_tail(x) - 1 : 1 - tile_detail::erf_tail(x);
 }
 
 /// To within 5e-7 of |x|.
 TEGULA_DEVICE float gelu(float x) {
-  const float tail = 0.5F * erf_tail(x * (std::numbers::sqrt2_v<float> / 2));
+  const float tail = 0.5F * tile_detail::erf_tail(x * (std::numbers::sqrt2_v<float> / 2));
   return x * (x < 0 ? tail : 1 - tail);
 }
 

@@ -69,14 +69,14 @@ struct RegisterTile {
 
   /// Where this lane's first element lies in the tile.
   static TEGULA_DEVICE Position first_position(Site site = {}) {
-    return fragment_corner(0, 0, site) + oriented(Fragment::position(Warp::thread(), 0), order);
+    return fragment_corner(0, 0, site) + detail::oriented(Fragment::position(Warp::thread(), 0), order);
   }
 
   /// From a lane's first element to another. It is the same for every lane.
   static constexpr Position offset_of(int element) {
     const int index = element / Fragment::elements;
     return Position{index / across * Group::warps * Fragment::rows, index % across * Fragment::cols} +
-           oriented(Fragment::position(0, element % Fragment::elements), order);
+           detail::oriented(Fragment::position(0, element % Fragment::elements), order);
   }
 
   /// Where one of this lane's elements lies in the tile.

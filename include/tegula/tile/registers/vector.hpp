@@ -22,7 +22,7 @@ struct RegisterVector {
   static constexpr int fragments = Length / fragment_length / (Axis == Per::row ? Owner::warps : 1);
 
   static constexpr int coordinate(unsigned lane, unsigned element) {
-    const Position at = oriented(Fragment::position(lane, element), TileOrder);
+    const Position at = detail::oriented(Fragment::position(lane, element), TileOrder);
     return Axis == Per::row ? at.row : at.col;
   }
 

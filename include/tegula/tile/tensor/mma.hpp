@@ -20,7 +20,8 @@ using tegula::detail::InstructionDescriptor;
 template <class T>
 constexpr unsigned tensor_type() {
   if constexpr (std::same_as<T, std::int8_t>) return InstructionDescriptor::s8;
-  if constexpr (is_fp8<T>) return std::same_as<T, fp8_e4m3> ? InstructionDescriptor::e4m3 : InstructionDescriptor::e5m2;
+  if constexpr (detail::is_fp8<T>)
+    return std::same_as<T, fp8_e4m3> ? InstructionDescriptor::e4m3 : InstructionDescriptor::e5m2;
   return std::same_as<T, bf16> ? InstructionDescriptor::bf16 : InstructionDescriptor::f16;
 }
 
@@ -39,7 +40,7 @@ TEGULA_DEVICE void mma_abt(const TensorTile<T, Cols>& sum, const A& a, const B& 
   using Right = typename B::Element;
   static_assert(sizeof(Left) <= 2 && std::same_as<SumOf<Left>, T>,
                 "mma: a tensor tile takes bf16, fp16 or fp8 if it is float, and int8 if it is int32");
-  static_assert(std::same_as<Left, Right> || (is_fp8<Left> && is_fp8<Right>),
+  static_assert(std::same_as<Left, Right> || (detail::is_fp8<Left> && detail::is_fp8<Right>),
                 "mma: A and B must have one element type");
   static_assert(A::rows == 128 && B::rows == Cols, "mma: A must have 128 rows, and B the sum's columns");
   static_assert(A::cols == B::cols && A::cols * sizeof(Left) % 32 == 0,
@@ -47,7 +48,7 @@ TEGULA_DEVICE void mma_abt(const TensorTile<T, Cols>& sum, const A& a, const B& 
   static_assert(sizeof(Left) == 2 || (A::order == Order::row_major && B::order == Order::row_major),
                 "mma: the lines of an 8-bit operand must run along k");
   using enum isa::TensorKind;
-  constexpr isa::TensorKind kind = sizeof(Left) == 2 ? f16 : is_fp8<Left> ? f8f6f4 : i8;
+  constexpr isa::TensorKind kind = sizeof(Left) == 2 ? f16 : detail::is_fp8<Left> ? f8f6f4 : i8;
   constexpr std::uint32_t instruction = tile_detail::InstructionDescriptor{kind,
                                                                            Cols,
                                                                            tile_detail::tensor_type<Left>(),

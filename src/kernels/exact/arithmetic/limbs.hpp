@@ -31,7 +31,7 @@ struct Limbs {
     const bool is_finite = (marks(get) & Marks::not_finite) == 0;
     std::int64_t carried = 0;
     for (int i = 0; i < digits; ++i) {
-      const std::int64_t whole = is_finite ? wrapping_add(carried, get(i)) : 0;
+      const std::int64_t whole = is_finite ? detail::wrapping_add(carried, get(i)) : 0;
       const std::int64_t digit = i + 1 < digits ? static_cast<std::int32_t>(whole) : whole;
       set(i, digit);
       carried = (whole >> 32) + (digit < 0 ? 1 : 0);

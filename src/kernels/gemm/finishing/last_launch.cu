@@ -76,7 +76,7 @@ struct SumSlices {
   }
 
   static TEGULA_DEVICE void add_to(Piece& sum, const Piece& part) {
-    map(sum, sum, part, [](auto x, auto y) { return wrapping_add(x, y); });
+    map(sum, sum, part, [](auto x, auto y) { return detail::wrapping_add(x, y); });
   }
 };
 

@@ -20,7 +20,7 @@ struct EpilogueFor : std::type_identity<DirectEpilogue<LinearOutput<A>>> {};
 
 template <class A, GemmConfig config>
   requires(config.cols % 64 == 0)
-struct EpilogueFor<A, config> : std::type_identity<LinearEpilogue<A, with_orders(config, {}, {})>> {};
+struct EpilogueFor<A, config> : std::type_identity<LinearEpilogue<A, detail::with_orders(config, {}, {})>> {};
 
 #define TEGULA_IN_16_BITS(X, name, config)                        \
   TEGULA_IN_EVERY_ORDER(X, name##_bf16, LinearGemm, bf16, config) \

@@ -18,12 +18,12 @@ using LinearPyramid = PyramidGemm<T, config, LinearOutput<T>>;
 
 #if !TEGULA_ON_GPU
 template <const Kernel& kernel, template <class, PyramidConfig, class...> class Gemm, class T, PyramidConfig config,
-          class... Rest>
-PyramidInstance pyramid_instance(const Gemm<T, config, LinearOutput<T>, Rest...>& /*gemm*/) {
+          class Output, class... Rest>
+PyramidInstance pyramid_instance(const Gemm<T, config, Output, Rest...>& /*gemm*/) {
   const auto launch = [](const plan::MatmulProblem& problem, int resident_blocks) {
-    const typename Gemm<T, config, LinearOutput<T>, Rest...>::Arguments arguments{
-        view_of<const T>(problem.a), view_of<const T>(problem.b.transposed()), linear_output<T>(problem), problem.batch,
-        resident_blocks};
+    const typename Gemm<T, config, Output, Rest...>::Arguments arguments{
+        view_of<const T>(problem.a), view_of<const T>(problem.b.transposed()), linear_output<T, Output>(problem),
+        problem.batch, resident_blocks};
     return Launch(kernel, arguments.grid(), arguments);
   };
   return {dtype_of<T>, config, &kernel, launch};

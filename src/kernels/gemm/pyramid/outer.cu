@@ -104,9 +104,9 @@ constexpr PyramidConfig outer{.rows = 32,
                               .blocks = 6,
                               .shifts_lines = true};
 
-#define TEGULA_INSTANCES(X)                                         \
-  X(pyramid_outer_bf16, OuterGemm<bf16, outer, LinearOutput<bf16>>) \
-  X(pyramid_outer_fp16, OuterGemm<fp16, outer, LinearOutput<fp16>>)
+#define TEGULA_INSTANCES(X)                                                     \
+  X(pyramid_outer_bf16, OuterGemm<bf16, outer, tile_detail::LinearTerms<bf16>>) \
+  X(pyramid_outer_fp16, OuterGemm<fp16, outer, tile_detail::LinearTerms<fp16>>)
 
 TEGULA_INSTANCES(TEGULA_DEFINE)
 

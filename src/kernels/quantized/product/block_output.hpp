@@ -19,7 +19,7 @@ inline namespace TEGULA_TARGET {
 /// are a multiple of 32 columns wide.
 struct BlockOutput {
   /// For 8-bit operands it gives all three types. With codes, its type is the bias's.
-  LinearOutput<fp8_e4m3> linear;
+  tile_detail::LinearTerms<fp8_e4m3> linear;
   quantized::CodedLines coded;
   bool is_quantized = false;
   /// The codes are MX's, aligned and in whole blocks, there is no factor, and any bias is a row of 16 bits that begins
@@ -105,11 +105,11 @@ struct BlockOutput {
 
 #if !TEGULA_ON_GPU
 inline BlockOutput block_output(const plan::MatmulProblem& problem) {
-  if (!problem.out_blocks) return {linear_output<fp8_e4m3>(problem), {}};
+  if (!problem.out_blocks) return {linear_output<fp8_e4m3, decltype(BlockOutput::linear)>(problem), {}};
   plan::MatmulProblem unstored = problem;
   unstored.out = {nullptr, problem.bias.dtype, problem.m(), problem.n()};
   BlockOutput output{
-      linear_output<fp8_e4m3>(unstored),
+      linear_output<fp8_e4m3, decltype(BlockOutput::linear)>(unstored),
       quantized::coded_lines(problem.out, *problem.out_blocks, Shifts::of(problem.batch, &BatchOffsets::out)), true};
   const auto& bias = problem.bias;
   const bool is_a_row =

@@ -137,7 +137,7 @@ struct HopperWidening {
     for (int band = 0; band < Sum::across; ++band) {
       TEGULA_UNROLL
       for (int i = 0; i < Sum::Fragment::elements; ++i) {
-        isa::store_shared(address(team, oriented(first + Sum::offset_of(i), Order::col_major)),
+        isa::store_shared(address(team, detail::oriented(first + Sum::offset_of(i), Order::col_major)),
                           sum.word(band * Sum::Fragment::elements + i), site);
       }
       Consumers::sync();

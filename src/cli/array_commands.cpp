@@ -1,4 +1,4 @@
-#include "cli/exact.hpp"
+#include "cli/array_commands.hpp"
 
 #include "cli/default_device.hpp"
 #include "cli/operands.hpp"
@@ -11,7 +11,7 @@ namespace {
 /// One command's way from its files to its result. What can fail at no cost fails before anything is read.
 class Command {
  public:
-  explicit Command(const ExactRequest& request) : request_(&request) {
+  explicit Command(const ArrayRequest& request) : request_(&request) {
     if (request.output) destination_.emplace(*request.output);
     if (request.device) runtime::backend_of(*request.device);
   }
@@ -52,7 +52,7 @@ class Command {
     return {dtype, shape};
   }
 
-  ExactReport finish(const io::Array& result, bool inputs_are_finite) {
+  ArrayReport finish(const io::Array& result, bool inputs_are_finite) {
     const TensorView out = result.view();
     if (const std::int64_t overflows = count_non_finite(result); overflows > 0 && inputs_are_finite)
       report.notes.push_back(
@@ -63,10 +63,10 @@ class Command {
     return std::move(report);
   }
 
-  ExactReport report;
+  ArrayReport report;
 
  private:
-  const ExactRequest* request_;
+  const ArrayRequest* request_;
   std::optional<io::Destination> destination_;
 };
 
@@ -81,9 +81,9 @@ std::pair<Extents, io::Array> read_terms(const SumRequest& request, io::Notes& n
 
 }  // namespace
 
-ExactReport run_sum(const SumRequest& request) {
+ArrayReport run_sum(const SumRequest& request) {
   Command command(request);
-  ExactReport& report = command.report;
+  ArrayReport& report = command.report;
   auto [whole, terms] = read_terms(request, report.notes);
   const io::Array array = rounded(std::move(terms), request.x, request.dtype, report.notes);
   const TensorView x = array.view();
@@ -101,9 +101,9 @@ ExactReport run_sum(const SumRequest& request) {
   return command.finish(result, count_non_finite(array) == 0);
 }
 
-ExactReport run_spmv(const SpmvRequest& request) {
+ArrayReport run_spmv(const SpmvRequest& request) {
   Command command(request);
-  ExactReport& report = command.report;
+  ArrayReport& report = command.report;
   io::SparseMatrix matrix = io::read_sparse(request.a, report.notes);
   const io::Array values = rounded(std::move(matrix.values), request.a, request.dtype, report.notes);
   const io::Array vector = load(request.x, request.dtype, report.notes);
@@ -122,7 +122,7 @@ ExactReport run_spmv(const SpmvRequest& request) {
   return command.finish(result, count_non_finite(values) + count_non_finite(vector) == 0);
 }
 
-ExactReport run_fft(const FftRequest& request) {
+ArrayReport run_fft(const FftRequest& request) {
   Command command(request);
   const io::Array array = load(request.x, request.dtype, command.report.notes);
   const TensorView x = array.view();

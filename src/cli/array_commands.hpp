@@ -11,7 +11,7 @@
 
 namespace tegula::cli {
 
-struct ExactReport {
+struct ArrayReport {
   std::vector<std::pair<std::string, ArrayFacts>> arrays;  ///< the inputs, and then "out"
   DeviceInfo device{};
   std::string kernel{};
@@ -20,8 +20,8 @@ struct ExactReport {
 };
 
 /// These print nothing, so that a failure is the only line.
-ExactReport run_sum(const SumRequest& request);
-ExactReport run_spmv(const SpmvRequest& request);
-ExactReport run_fft(const FftRequest& request);
+ArrayReport run_sum(const SumRequest& request);
+ArrayReport run_spmv(const SpmvRequest& request);
+ArrayReport run_fft(const FftRequest& request);
 
 }  // namespace tegula::cli
