@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <new>
 #include <optional>
 
 #include "io/binary/npy.hpp"
@@ -63,27 +62,19 @@ Array read_from(const Location& location, Notes& notes) {
 }
 
 template <class Read>
-auto naming_the_file(std::string_view name, const Read& read) {
+auto reading(std::string_view name, const Read& read) {
   const Location location = locate(name, false);
-  try {
-    return read(location);
-  } catch (const std::bad_alloc&) {
-    detail::fail(Error::Kind::memory, printable(name), ": too little memory to read it");
-  } catch (const Error& error) {
-    // The library's own errors, for a shape or for memory, do not know the file.
-    if (std::string_view(error.what()).starts_with(printable(location.path) + ':')) throw;
-    detail::fail(error.kind(), printable(name), ": ", error.what());
-  }
+  return naming_the_file(location.path, name, [&] { return read(location); });
 }
 
 }  // namespace
 
 Array read(std::string_view name, Notes& notes) {
-  return naming_the_file(name, [&](const Location& location) { return read_from(location, notes); });
+  return reading(name, [&](const Location& location) { return read_from(location, notes); });
 }
 
 Stored read_as_stored(std::string_view name, Notes& notes) {
-  return naming_the_file(name, [&](const Location& location) -> Stored {
+  return reading(name, [&](const Location& location) -> Stored {
     if (location.format != Format::matrix_market) return read_from(location, notes);
     return read_matrix_market_as_stored(InputFile(location.path), notes);
   });
@@ -92,7 +83,7 @@ Stored read_as_stored(std::string_view name, Notes& notes) {
 SparseMatrix read_sparse(std::string_view name, Notes& notes) {
   Stored stored = read_as_stored(name, notes);
   if (auto* matrix = std::get_if<SparseMatrix>(&stored)) return std::move(*matrix);
-  return naming_the_file(name, [&](const Location& /*location*/) { return SparseMatrix::of(std::get<Array>(stored)); });
+  return reading(name, [&](const Location& /*location*/) { return SparseMatrix::of(std::get<Array>(stored)); });
 }
 
 Destination::Destination(std::string_view name) : location_(locate(name, true)), file_(location_.path) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,20 @@ std::string at_line(std::string_view path, std::int64_t line);
 template <class... Parts>
 [[noreturn]] void refuse(std::string_view place, const Parts&... why) {
   detail::fail(Error::Kind::value, printable(place), ": ", why...);
+}
+
+/// Gives what `read` does. The library's own errors, for a shape or for memory, do not know the file, so an error that
+/// does not begin with `path` is given `name`.
+template <class Read>
+auto naming_the_file(std::string_view path, std::string_view name, const Read& read) {
+  try {
+    return read();
+  } catch (const std::bad_alloc&) {
+    detail::fail(Error::Kind::memory, printable(name), ": too little memory to read it");
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(printable(path) + ':')) throw;
+    detail::fail(error.kind(), printable(name), ": ", error.what());
+  }
 }
 
 template <class... Parts>

@@ -33,7 +33,8 @@ std::vector<ProductShape> shapes_of(const TuneRequest& request) {
   shapes.reserve(request.shapes.size());
   for (const std::string& text : request.shapes) shapes.push_back(shape_of(text, request.like));
   if (!request.file) return shapes;
-  std::istringstream lines(io::read_text(io::InputFile(*request.file)));
+  const std::string& path = *request.file;
+  std::istringstream lines(io::naming_the_file(path, path, [&] { return io::read_text(io::InputFile(path)); }));
   std::string line;
   for (std::int64_t number = 1; std::getline(lines, line); ++number) {
     std::string sides, dtype, more;
@@ -43,10 +44,10 @@ std::vector<ProductShape> shapes_of(const TuneRequest& request) {
       shapes.push_back(shape_of(sides, request.like, dtype));
       if (!more.empty()) detail::fail(Error::Kind::value, io::excerpt(more), " follows the shape and its type");
     } catch (const Error& error) {
-      io::refuse(io::at_line(*request.file, number), error.what());
+      io::refuse(io::at_line(path, number), error.what());
     }
   }
-  if (shapes.size() == request.shapes.size()) io::refuse(*request.file, "it holds no shape");
+  if (shapes.size() == request.shapes.size()) io::refuse(path, "it holds no shape");
   return shapes;
 }
 

@@ -90,19 +90,14 @@ Array read_safetensors(const InputFile& file, const std::string& name) {
     refuse(file.path(), "the tensor ", excerpt(found, longest_name), " is ", excerpt(entry.dtype),
            "; F16, BF16, F32, F64, F8_E4M3, F8_E5M2, I8 and I32 are read");
   }
-  const Extents shape(entry.shape.value());
-  const std::uint64_t needed = element_count(shape) * size_of(type->dtype);
-  if (const std::uint64_t given = entry.offsets[1] - entry.offsets[0]; given != needed) {
-    refuse(file.path(), "the header is wrong: the tensor ", excerpt(found, longest_name), " is ", shape, ' ',
-           type->dtype, ", which takes ", needed, " bytes, but it is given ", given);
-  }
-  Array array(type->dtype, shape);
+  Array array(type->dtype, Extents(entry.shape.value()));
   file.read(header.data_start + entry.offsets[0], array.as<std::byte>());
   return array;
 }
 
 void check_safetensors_output(const std::string& path, const std::string& name) {
-  if (printable(name) != name || name == "__metadata__") refuse(path, excerpt(name), " cannot name a tensor");
+  if (printable(name) != name || name == SafetensorsHeader::metadata_key)
+    refuse(path, excerpt(name), " cannot name a tensor");
   SafetensorsHeader existing;
   try {
     existing = SafetensorsHeader::read(InputFile(path));

@@ -1,12 +1,14 @@
 #include "io/binary/safetensors_header.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <tuple>
 
 #include "io/binary/bytes.hpp"
 #include "io/messages.hpp"
+#include "tegula/core/integers.hpp"
 
 namespace tegula::io {
 namespace {
@@ -28,7 +30,7 @@ class Listener final : public nlohmann::json::json_sax_t {
     name_ = text;
     field_.clear();
     entry_ = nullptr;
-    if (name_ == "__metadata__") return true;
+    if (name_ == SafetensorsHeader::metadata_key) return true;
     const auto [place, is_new] = header_.tensors.try_emplace(name_);
     if (!is_new) refuse(path_, "the header names the tensor ", excerpt(name_), " twice");
     entry_ = &place->second;
@@ -52,7 +54,7 @@ class Listener final : public nlohmann::json::json_sax_t {
   bool end_array() override { return ascend(); }
 
   bool string(string_t& text) override {
-    if (depth_ == 2 && name_ == "__metadata__") header_.metadata[field_] = text;
+    if (depth_ == 2 && name_ == SafetensorsHeader::metadata_key) header_.metadata[field_] = text;
     if (depth_ != 2 || !in_field("dtype")) return ignore();
     entry_->dtype = text;
     return true;
@@ -108,6 +110,47 @@ class Listener final : public nlohmann::json::json_sax_t {
   std::vector<std::int64_t>* list_ = nullptr;
 };
 
+struct TypeSize {
+  std::string_view prefix;  ///< of its code
+  std::int64_t bits;
+};
+
+constexpr std::array<TypeSize, 17> type_sizes{{{"F4", 4},
+                                               {"F6_", 6},
+                                               {"F8_", 8},
+                                               {"BOOL", 8},
+                                               {"I8", 8},
+                                               {"U8", 8},
+                                               {"F16", 16},
+                                               {"BF16", 16},
+                                               {"I16", 16},
+                                               {"U16", 16},
+                                               {"F32", 32},
+                                               {"I32", 32},
+                                               {"U32", 32},
+                                               {"F64", 64},
+                                               {"I64", 64},
+                                               {"U64", 64},
+                                               {"C64", 64}}};
+
+/// A type that the format has gained since is taken on trust: such a tensor is only ever copied.
+void check_size(const std::string& path, std::string_view name, const Entry& entry) {
+  const auto* type =
+      std::ranges::find_if(type_sizes, [&](const TypeSize& one) { return entry.dtype.starts_with(one.prefix); });
+  if (type == type_sizes.end()) return;
+  // There may be more axes than `Extents` holds.
+  constexpr std::int64_t most = std::int64_t{1} << 60;
+  std::int64_t count = 1;
+  for (const std::int64_t extent : *entry.shape)
+    count = extent > 0 && count > most / extent ? most + 1 : count * extent;
+  if (count > most) refuse(path, "the tensor ", excerpt(name), " has more than 2^60 elements");
+  const std::uint64_t needed = static_cast<std::uint64_t>(count / 8) * type->bits + ceil_div(count % 8 * type->bits, 8);
+  if (const std::uint64_t given = entry.offsets[1] - entry.offsets[0]; given != needed) {
+    refuse(path, "the header is wrong: the tensor ", excerpt(name), " is ", excerpt(entry.dtype), " [",
+           comma_separated(*entry.shape), "], which takes ", needed, " bytes, but it is given ", given);
+  }
+}
+
 void check_coverage(const InputFile& file, const SafetensorsHeader& header) {
   std::vector<std::tuple<std::int64_t, std::int64_t, std::string_view>> ranges;
   for (const auto& [name, entry] : header.tensors) {
@@ -145,6 +188,7 @@ SafetensorsHeader SafetensorsHeader::read(const InputFile& file) {
   Listener listener(file.path(), header);
   nlohmann::json::sax_parse(file.read(first.size(), length, "the header"), &listener);
   check_coverage(file, header);
+  for (const auto& [name, entry] : header.tensors) check_size(file.path(), name, entry);
   return header;
 }
 

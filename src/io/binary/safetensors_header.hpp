@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/disk.hpp"
@@ -13,6 +14,7 @@ namespace tegula::io {
 
 struct SafetensorsHeader {
   static constexpr std::uint64_t most_bytes = 100'000'000;  ///< the format's own limit
+  static constexpr std::string_view metadata_key = "__metadata__";
 
   struct Entry {
     std::string dtype;
@@ -24,7 +26,7 @@ struct SafetensorsHeader {
   std::uint64_t data_start = 0;
   std::map<std::string, std::string> metadata{};  ///< its strings, which are all that the format allows there
 
-  /// Throws unless the tensors cover the rest of the file exactly, as the format demands.
+  /// Throws unless the tensors cover the rest of the file exactly, each with the bytes that its shape takes.
   static SafetensorsHeader read(const InputFile& file);
 };
 

@@ -24,7 +24,7 @@ using Unclaimed = std::map<std::string, StoredTensor, std::less<>>;
 StoredTensor stored(std::string name, DType dtype, const Extents& shape, std::int64_t last = 0) {
   StoredTensor one{std::move(name), std::string(safetensors_code(dtype)), {shape.begin(), shape.end()}};
   if (last > 0) one.shape.push_back(last);
-  one.bytes = element_count(shape) * std::max<std::int64_t>(last, 1) * size_of(dtype);
+  one.bytes = claimed_bytes(shape, std::max<std::int64_t>(last, 1) * size_of(dtype));
   return one;
 }
 
@@ -36,9 +36,7 @@ std::optional<DType> float_type(std::string_view code) {
 }
 
 std::string described(const StoredTensor& one) {
-  std::string shape;
-  for (const std::int64_t extent : one.shape) shape += detail::concat(shape.empty() ? "" : ", ", extent);
-  return detail::concat(excerpt(one.dtype), " [", shape, "] in ", one.bytes, " bytes");
+  return detail::concat(excerpt(one.dtype), " [", comma_separated(one.shape), "] in ", one.bytes, " bytes");
 }
 
 /// Takes the file's own tensors for the parts that `wanted` has.
@@ -106,29 +104,7 @@ void check_version(const std::string& version, const std::string& path) {
          Checkpoint::format_version, "; it needs a later one");
 }
 
-}  // namespace
-
-ModelTensor ModelTensor::plain(const std::string& name, DType dtype, const Extents& shape) {
-  return {name, {stored(name, dtype, shape)}, dtype, shape};
-}
-
-ModelTensor ModelTensor::quantized(const std::string& name, DType dtype, const Extents& shape, Format format,
-                                   std::size_t axis) {
-  const Extents scales = QuantizedView{format, shape, static_cast<std::int64_t>(axis)}.scales_shape();
-  std::vector parts{
-      stored(name + "_blocks", DType::uint8, scales, detail::block_length(format) / detail::codes_in_byte(format)),
-      stored(name + "_scales", DType::uint8, scales)};
-  if (format == Format::nvfp4) parts.push_back(stored(name + "_tensor_scale", DType::float32, {}));
-  return {name, parts, dtype, shape, format, axis};
-}
-
-std::uint64_t ModelTensor::bytes() const {
-  std::uint64_t sum = 0;
-  for (const StoredTensor& part : parts) sum += part.bytes;
-  return sum;
-}
-
-Checkpoint Checkpoint::read(const InputFile& file) {
+Checkpoint read_checkpoint(const InputFile& file) {
   const SafetensorsHeader header = SafetensorsHeader::read(file);
   Unclaimed unclaimed;
   for (const auto& [name, entry] : header.tensors) {
@@ -166,6 +142,32 @@ Checkpoint Checkpoint::read(const InputFile& file) {
   return checkpoint;
 }
 
+}  // namespace
+
+ModelTensor ModelTensor::plain(const std::string& name, DType dtype, const Extents& shape) {
+  return {name, {stored(name, dtype, shape)}, dtype, shape};
+}
+
+ModelTensor ModelTensor::quantized(const std::string& name, DType dtype, const Extents& shape, Format format,
+                                   std::size_t axis) {
+  const Extents scales = QuantizedView{format, shape, static_cast<std::int64_t>(axis)}.scales_shape();
+  std::vector parts{
+      stored(name + "_blocks", DType::uint8, scales, detail::block_length(format) / detail::codes_in_byte(format)),
+      stored(name + "_scales", DType::uint8, scales)};
+  if (format == Format::nvfp4) parts.push_back(stored(name + "_tensor_scale", DType::float32, {}));
+  return {name, parts, dtype, shape, format, axis};
+}
+
+std::uint64_t ModelTensor::bytes() const {
+  std::uint64_t sum = 0;
+  for (const StoredTensor& part : parts) sum += part.bytes;
+  return sum;
+}
+
+Checkpoint Checkpoint::read(const InputFile& file) {
+  return naming_the_file(file.path(), file.path(), [&] { return read_checkpoint(file); });
+}
+
 void Checkpoint::write_header(OutputFile& file) {
   nlohmann::json json = nlohmann::json::object();
   std::map<std::string, std::string> records = metadata;
@@ -179,7 +181,7 @@ void Checkpoint::write_header(OutputFile& file) {
         detail::concat(name_of(*tensor.format), ' ', safetensors_code(tensor.dtype.value()), ' ', tensor.axis, ' ',
                        tensor.shape[tensor.axis]);
   }
-  if (!records.empty()) json["__metadata__"] = records;
+  if (!records.empty()) json[std::string(SafetensorsHeader::metadata_key)] = records;
 
   // In this order, each begins on a multiple of its elements' size, whatever its type.
   std::ranges::sort(parts, {}, [](const StoredTensor* part) {
@@ -187,6 +189,8 @@ void Checkpoint::write_header(OutputFile& file) {
   });
   std::uint64_t offset = 0;
   for (StoredTensor* const part : parts) {
+    if (part->name == SafetensorsHeader::metadata_key)
+      refuse(file.path(), excerpt(part->name), " cannot name a tensor");
     if (json.contains(part->name))
       refuse(file.path(), "two tensors would be named ", excerpt(part->name, longest_name));
     part->offset = std::exchange(offset, offset + part->bytes);
