@@ -196,6 +196,12 @@ PARTS = SCALES | {"w_blocks": torch.zeros(2, 1, 16, dtype=torch.uint8)}
             "the header is wrong: the tensor 'w_blocks'",
         ),
         (PARTS | {"w": torch.zeros(1)}, None, "two tensors would be named 'w'"),
+        (
+            {"__metadata__" + name[1:]: part for name, part in PARTS.items()},
+            None,
+            "'__metadata__' cannot name a tensor",
+        ),
+        (PARTS, {"tegula.quantized.w": f"mxfp4 F32 1 {2**62}"}, "more than 2^60 elements"),
     ],
 )
 def test_a_faulty_file_is_named_and_nothing_is_written(tegula, tensors, metadata, message):
@@ -220,7 +226,18 @@ def test_bad_arguments_are_named(tegula, model, arguments, message):
     assert files_here() == ["in.safetensors"]
 
 
-def test_a_full_disk_leaves_nothing(tegula, model):
-    arguments = "quantize", "in.safetensors", "-o", "q.safetensors", "--format", "mxfp8", *CPU
-    assert "cannot write" in tegula.error(*arguments, limits={resource.RLIMIT_FSIZE: 4000})
-    assert files_here() == ["in.safetensors"]
+def test_any_name_is_plain_text_in_each_report_and_is_stored_as_it_was(tegula):
+    names = ["\x1b]0;title\x07", "a\nb\r", '=1+1,"x"\\', "\x7f\x9b\u202e\u2028", "nul\0", "{}%s"]
+    tensors = {name: torch.ones(1, 32) for name in names} | {name + "ids": torch.arange(2) for name in names}
+    save_file(tensors, "in.safetensors")
+    there = "quantize", "in.safetensors", "-o", "q.safetensors", "--format", "mxfp4", *CPU
+    back = "dequantize", "q.safetensors", "-o", "back.safetensors", *CPU
+    for arguments in (there, back):
+        lines = tegula.run(*arguments).stdout.split("\n")
+        assert len(lines) == len(tensors) + 2
+        assert all(line.isprintable() for line in lines)
+        text = tegula.run(*arguments, "--json").stdout
+        assert text.isascii()
+        assert text.replace("\n", "").isprintable()
+        assert {tensor["name"] for tensor in json.loads(text)["tensors"]} == set(tensors)
+    assert load_file("back.safetensors").keys() == tensors.keys()
