@@ -103,7 +103,8 @@ TuningFile::TuningFile(const std::string& path) {
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   if (!flaw && text.empty()) return;
 
-  const auto lines = split(text, '\n');
+  auto lines = split(text, '\n');
+  for (std::string_view& line : lines) line = line.substr(0, line.find_last_not_of(" \t") + 1);
   if (!flaw && !lines[0].starts_with(format_name)) flaw = "it is not a tuning file";
   if (!flaw && lines[0].substr(format_name.size()) != format_version) {
     flaw = detail::concat("its format is not version ", format_version);

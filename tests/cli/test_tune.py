@@ -65,7 +65,7 @@ def test_another_devices_or_versions_winners_are_kept_but_not_used(tegula, field
 
 
 def test_a_file_that_went_through_an_editor_is_read(tegula):
-    FILE.write_text(tuned_to_the_slowest(tegula) + "\n# mine\n", "utf-8-sig", newline="\r\n")
+    FILE.write_text((tuned_to_the_slowest(tegula) + "\n# mine\n").replace("\n", " \t\n"), "utf-8-sig", newline="\r\n")
     assert "tuned" in explain(tegula)[0]
 
 
