@@ -33,6 +33,7 @@ if(TEGULA_BENCH)
 endif()
 
 # A program of its own, since in tegula-tests every test would take the stand-in for a GPU.
-add_executable(tegula-hip-tests backend_test.cpp product_test.cpp ../support/untuned.cpp)
-target_link_libraries(tegula-hip-tests PRIVATE stand_in_runtime tegula_conformance GTest::gtest_main GTest::gmock)
+add_executable(tegula-hip-tests backend_test.cpp operations_test.cpp product_test.cpp ../support/untuned.cpp)
+target_link_libraries(tegula-hip-tests
+  PRIVATE stand_in_runtime tegula_conformance tegula_operation_tests GTest::gtest_main GTest::gmock)
 gtest_discover_tests(tegula-hip-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -3,6 +3,7 @@
 #include <array>
 #include <set>
 
+#include "kernels/attention/work.hpp"
 #include "kernels/exact/launches.hpp"
 #include "kernels/quantized/conversion/stages.hpp"
 #include "kernels/quantized/scaled/kernels.hpp"
@@ -84,6 +85,17 @@ void add_quantized_kernels(std::set<const Kernel*>& found) {
                 scaled_on_cdna4(Format::mxfp4, Format::mxfp4).value().kernel});
 }
 
+template <Target target>
+void add_attention_kernels(std::set<const Kernel*>& found) {
+  using namespace attending;
+  for (const Instances& some : {portable_forward<target>(), portable_decode<target>(), portable_backward<target>(),
+                                ping_pong_forward<target>(), pinned_backward<target>()}) {
+    for (const Instance& instance : some) found.insert(instance.kernel);
+  }
+  const Stages around = stages<target>();
+  found.insert({around.merge, around.statistics, around.join_shares, around.sink_gradients});
+}
+
 }  // namespace
 
 const std::vector<const Kernel*>& amd_catalogue_kernels() {
@@ -103,6 +115,8 @@ const std::vector<const Kernel*>& amd_catalogue_kernels() {
     add_exact_kernels<Target::gfx950>(found);
     add_quantized_kernels<Target::gfx942>(found);
     add_quantized_kernels<Target::gfx950>(found);
+    add_attention_kernels<Target::gfx942>(found);
+    add_attention_kernels<Target::gfx950>(found);
     return std::vector(found.begin(), found.end());
   }();
   return kernels;

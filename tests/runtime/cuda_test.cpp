@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/operations.hpp"
 #include "support/devices.hpp"
 #include "support/errors.hpp"
 #include "support/product_case.hpp"
@@ -232,6 +233,14 @@ TEST_P(CudaRuntime, SurvivesRunningOutOfMemory) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Runtime, CudaRuntime, testing::Values(Device::cuda()), device_label);
+
+std::shared_ptr<void> new_cuda_stream(Device /*device*/) {
+  const auto stream = std::make_shared<OwnStream>();
+  return {stream, stream->handle};
+}
+
+INSTANTIATE_TEST_SUITE_P(Cuda, EveryOperation, EveryOperation::in({{Device::cuda(), new_cuda_stream}}),
+                         EveryOperation::label);
 
 }  // namespace
 }  // namespace tegula::test
