@@ -4,6 +4,7 @@
 #   make test        every test; those that need a GPU skip themselves without one
 #   make test-quick  the C++ tests alone
 #   make sanitize    the C++ tests but the slowest simulations, under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make fuzz        a short run of libFuzzer on each reader of files, under both of those; FUZZ=--seconds=600 for more
 #   make aarch64     build the library for AArch64, and run the quick tests of the CPU under qemu
 #   make bench       compare with cuBLAS or hipBLAS, or with OpenBLAS where there is no GPU; BENCH holds the arguments
 #   make study       build every kernel of `tegula-bench pipeline`, with CUTLASS, and run it; BENCH as above
@@ -33,7 +34,7 @@ configure := cmake --preset dev -DTEGULA_CUDA=$(TEGULA_CUDA) -DTEGULA_HIP=$(TEGU
 package := build/dev/site/tegula
 with_openblas := TEGULA_OPENBLAS="$$(find "$(TEGULA_VENV)" -name libscipy_openblas.so)"
 
-.PHONY: run test test-quick sanitize aarch64 bench study lint format nvcc
+.PHONY: run test test-quick sanitize fuzz aarch64 bench study lint format nvcc
 .NOTPARALLEL:
 
 run:
@@ -63,6 +64,12 @@ sanitize:
 	cmake --preset sanitized
 	cmake --build --preset sanitized
 	ctest --preset sanitized --parallel $(CMAKE_BUILD_PARALLEL_LEVEL)
+
+fuzz:
+	@scripts/setup.sh fuzz
+	cmake -S tests/fuzz -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-22
+	cmake --build build/fuzz
+	python3 tests/fuzz/run.py build/fuzz/tegula-fuzz $(FUZZ)
 
 aarch64:
 	@scripts/setup.sh aarch64

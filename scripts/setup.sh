@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the named jobs need and this machine lacks: Debian's packages, and Python's in a virtual environment.
 #
-# usage: scripts/setup.sh {run|test|test-quick|bench|cutlass|lint|nvcc|clang|aarch64}...
+# usage: scripts/setup.sh {run|test|test-quick|fuzz|bench|cutlass|lint|nvcc|clang|aarch64}...
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -23,6 +23,7 @@ is_present() {
     ninja-build) have ninja ;;
     python3-dev) python3 -c 'import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' 2> /dev/null ;;
     git) have git ;;
+    python3) have python3 ;;
     openmpi-bin) have mpiexec ;;
     clang-22) have clang++-22 ;;
     lld-22) have ld.lld-22 ;;
@@ -86,7 +87,7 @@ install_hip_runtime() {
   rm -rf "$work"
 }
 
-(($# > 0)) || fail "name a job: run, test, test-quick, bench, cutlass, lint, nvcc, clang or aarch64"
+(($# > 0)) || fail "name a job: run, test, test-quick, fuzz, bench, cutlass, lint, nvcc, clang or aarch64"
 packages=""
 lists=""
 wants_clang=false
@@ -101,8 +102,9 @@ for job in "$@"; do
     lint) packages+=" $program_packages $test_packages python3-venv" lists+=" lint module" wants_clang=true ;;
     nvcc) have nvcc || packages+=" python3-venv" lists+=" nvcc" ;;
     clang) ;;
+    fuzz) packages+=" $program_packages python3" clang_packages+=" libclang-rt-22-dev" ;;
     aarch64) packages+=" cmake ninja-build g++-aarch64-linux-gnu qemu-user googletest" ;;
-    *) fail "unknown job '$job'; the jobs are run, test, test-quick, bench, cutlass, lint, nvcc, clang and aarch64" ;;
+    *) fail "unknown job '$job'; the jobs are run, test, test-quick, fuzz, bench, cutlass, lint, nvcc, clang and aarch64" ;;
   esac
 done
 
@@ -111,9 +113,9 @@ if [[ -e /dev/kfd && " $* " =~ \ (run|bench)\  ]]; then wants_clang=true; fi
 
 read -ra wanted <<< "$(xargs -n 1 <<< "$packages" | sort -u | xargs)"
 ((${#wanted[@]} == 0)) || install_system_packages "${wanted[@]}"
-# Not every distribution has clang 22, and all but AMD's code builds without it.
+# Not every distribution has clang 22, and all but AMD's code and the fuzzers builds without it.
 read -ra wanted <<< "$clang_packages"
-if [[ " $* " == *" clang "* ]]; then
+if [[ " $* " =~ \ (clang|fuzz)\  ]]; then
   install_system_packages "${wanted[@]}" || fail "this system does not offer $clang_packages; LLVM's own packages do"
 elif $wants_clang; then
   (install_system_packages "${wanted[@]}") || say "going on without $clang_packages, so with no code for AMD's GPUs"
