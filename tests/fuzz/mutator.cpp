@@ -1,7 +1,8 @@
-// libFuzzer changes bytes, and seldom makes of them the very number at which some arithmetic overflows. So one change
-// in four puts such a number in the place of a run of digits.
+// libFuzzer changes bytes, and seldom makes of them the very number that is one too many, or at which some arithmetic
+// overflows. So one change in three puts such a number in the place of a run of digits.
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 #include <random>
 #include <string>
@@ -15,12 +16,14 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   random.discard(1);
   std::string text(data, data + size);
   const std::size_t inside = text.find_first_of(digits, random() % (size + 1));
-  if (random() % 4 != 0 || inside == std::string::npos) return LLVMFuzzerMutate(data, size, room);
+  if (random() % 3 != 0 || inside == std::string::npos) return LLVMFuzzerMutate(data, size, room);
 
   const std::size_t first = text.find_last_not_of(digits, inside) + 1;
-  // Half of them are near the limits on a count of elements and of bytes.
-  const std::uint64_t power = std::uint64_t{1} << (random() % 2 == 0 ? random() % 64 : 63 - random() % 10);
-  text.replace(first, text.find_first_not_of(digits, inside) - first, std::to_string(power + random() % 3 - 1));
+  const std::size_t end = std::min(text.find_first_not_of(digits, inside), text.size());
+  // Any power of two, one near the limits on a count of elements and of bytes, or the number that is there.
+  std::uint64_t number = std::uint64_t{1} << (random() % 2 == 0 ? random() % 64 : 63 - random() % 10);
+  if (random() % 3 == 0) std::from_chars(text.data() + first, text.data() + end, number);
+  text.replace(first, end - first, std::to_string(number + random() % 3 - 1));
   text.resize(std::min(text.size(), room));
   std::ranges::copy(text, data);
   return text.size();
