@@ -1,7 +1,7 @@
 # The program of the HIP stand-in has these tests too.
 add_library(tegula_operation_tests OBJECT operations.cpp operations_test.cpp)
 target_include_directories(tegula_operation_tests PRIVATE ..)
-target_link_libraries(tegula_operation_tests PUBLIC tegula_internal GTest::gmock)
+target_link_libraries(tegula_operation_tests PUBLIC tegula_conformance GTest::gmock)
 target_sources(tegula-tests PRIVATE places_test.cpp)
 target_link_libraries(tegula-tests PRIVATE tegula_operation_tests)
 

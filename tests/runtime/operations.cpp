@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "conformance/product.hpp"
 #include "runtime/hip/library.hpp"
 #include "support/devices.hpp"
 
@@ -15,15 +16,30 @@ constexpr DType bf16 = DType::bfloat16;
 constexpr DType f32 = DType::float32;
 constexpr DType f64 = DType::float64;
 
-/// An odd k, so that a GPU's plan copies the operands to a workspace.
-template <Method method>
-Operation product(const std::string& name, DType dtype) {
-  return {name, {{dtype, {24, 45}}, {dtype, {45, 40}}}, {{dtype, {24, 40}}}, [](Views v, const Where& where) {
-            matmul(v[0], v[1], v[2], where.with(MatmulOptions{.method = method}));
-          }};
+/// Forces a kernel that takes workspace, if one does: for so small a product the planner would not choose it.
+template <class Explain>
+MatmulOptions with_workspace(MatmulOptions options, const Explain& explain) {
+  for (const std::string& kernel : conformance::able_kernels(explain(options))) {
+    options.kernel = kernel;
+    if (explain(options).workspace_bytes > 0) break;
+  }
+  return options;
 }
 
-void grouped(Views v, const Where& where) { grouped_matmul(v[0], v[1], v[2], v[3], where.with(MatmulOptions{})); }
+/// With an odd k, some kernels copy the operands first.
+template <Method method>
+Operation product(const std::string& name, DType dtype) {
+  const auto call = [](Views v, const Where& where) {
+    const auto explain = [&](const MatmulOptions& options) { return explain_matmul(v[0], v[1], v[2], options); };
+    matmul(v[0], v[1], v[2], with_workspace(where.with(MatmulOptions{.method = method}), explain));
+  };
+  return {name, {{dtype, {24, 45}}, {dtype, {45, 40}}}, {{dtype, {24, 40}}}, call};
+}
+
+void grouped(Views v, const Where& where) {
+  const auto explain = [&](const MatmulOptions& one) { return explain_grouped_matmul(v[0], v[1], v[2], v[3], one); };
+  grouped_matmul(v[0], v[1], v[2], v[3], with_workspace(where.with(MatmulOptions{}), explain));
+}
 
 void there_and_back(Views v, const Where& where) {
   const auto options = where.with(QuantizeOptions{});
