@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/bytes.hpp"
 #include "cpu/convert.hpp"
 #include "ops/views.hpp"
 #include "runtime/backend.hpp"
@@ -10,10 +11,6 @@
 namespace tegula {
 namespace {
 
-std::size_t dense_bytes(DType dtype, const Extents& shape) {
-  return static_cast<std::size_t>(element_count(shape)) * size_of(dtype);
-}
-
 void copy_checked(const TensorView& from, const MutableTensorView& to, Stream stream) {
   const bool from_host = from.device == Device::cpu();
   const bool to_host = to.device == Device::cpu();
@@ -21,7 +18,7 @@ void copy_checked(const TensorView& from, const MutableTensorView& to, Stream st
                           ops::is_dense_row_major(from) && ops::is_dense_row_major(to);
   if (same_bytes && (from_host || to_host || from.device == to.device)) {
     runtime::backend_of(from_host ? to.device : from.device)
-        .copy(to.data, from.data, dense_bytes(to.dtype, to.shape), stream);
+        .copy(to.data, from.data, dense_bytes(to.shape, size_of(to.dtype)), stream);
   } else if (from_host && to_host) {
     cpu::convert(from, to);
   } else {
@@ -47,7 +44,7 @@ std::vector<DeviceInfo> devices() {
 void synchronize(Device device, Stream stream) { runtime::backend_of(device).synchronize(stream); }
 
 Tensor::Tensor(DType dtype, const Extents& shape, Device device)
-    : memory_(runtime::backend_of(device).reserve(dense_bytes(dtype, shape)), Release{device}),
+    : memory_(runtime::backend_of(device).reserve(dense_bytes(shape, size_of(dtype))), Release{device}),
       view_(memory_.get(), dtype, shape, device) {}
 
 void Tensor::Release::operator()(void* memory) const noexcept { runtime::backend_of(device).release(memory); }

@@ -28,14 +28,3 @@ EXCUSES = [
 
 # Sizes for a GPU, which would take a CPU minutes.
 SMALLER = {"tune 512x4096x4096 16x14336x4096": "tune 32x64x64"}
-
-# What a page's fragments take as given.
-GIVEN = {
-    ("docs/fft.md", "python"): "import numpy as np, tegula; x = np.ones((4, 4, 4))",
-    ("docs/fft.md", "cpp"): """
-        constexpr int n = 4;
-        const auto gpu = tegula::devices().front().device;
-        tegula::Tensor from(tegula::DType::complex128, {n, n, n}, gpu), to(tegula::DType::complex128, {n, n, n}, gpu);
-        void *x = from.view().data, *y = to.view().data;
-    """,
-}

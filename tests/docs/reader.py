@@ -13,7 +13,7 @@ import pytest
 
 import tegula
 from compiled import BUILD
-from excuses import EXCUSES, GIVEN, SMALLER
+from excuses import EXCUSES, SMALLER
 from loopback import ON_LOOPBACK
 from sample_files import make_files_for
 
@@ -46,10 +46,8 @@ class Reader:
     def python(self, block):
         """In this process, since PyTorch takes seconds to import."""
         make_files_for(block.text)
-        names = {}
-        exec(GIVEN.get((block.page, "python"), ""), names)
         with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(compile("\n" * block.line + block.text, block.page, "exec"), names)
+            exec(compile("\n" * block.line + block.text, block.page, "exec"), {})
         self.printed += printed.getvalue().splitlines()
 
     def cpp(self, block):
@@ -58,8 +56,8 @@ class Reader:
         if "int main(" not in source:
             includes = re.findall(r"^#include .*", source, re.MULTILINE) or ["#include <tegula/tegula.hpp>"]
             body = re.sub(r"^#include .*", "", source, flags=re.MULTILINE)
-            head = ["#include <iostream>", *includes, "int main() {", GIVEN.get((block.page, "cpp"), ""), "{"]
-            source = "\n".join([*head, f'#line {block.line + 1} "{block.page}"', body, "}}"])
+            head = ["#include <iostream>", *includes, "int main() {"]
+            source = "\n".join([*head, f'#line {block.line + 1} "{block.page}"', body, "}"])
         Path("block.cpp").write_text(source)
         options = "-std=c++20 -Wall -Werror -I ~/.local/include -L ~/.local/lib -ltegula -Wl,-rpath,$HOME/.local/lib"
         self.run(block, f"${{CXX:-c++}} block.cpp -o block {options} && ./block")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from excuses import EXCUSES, GIVEN, SMALLER
+from excuses import EXCUSES, SMALLER
 from pages import PAGES, Block, blocks_of, prose_of, text_of
 from project import ROOT
 from reader import Reader, excuse_for
@@ -71,5 +71,4 @@ def test_what_is_not_run_here_has_its_reason(excuse):
 
 
 def test_no_scaffolding_is_left_over():
-    assert set(GIVEN) <= {(block.page, block.language) for block in BLOCKS}
     assert all(any(large in text for _, text in PIECES) for large in SMALLER)

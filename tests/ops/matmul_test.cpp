@@ -275,6 +275,7 @@ TEST(Tensor, TooLargeForTheMachineIsAnErrorThatNamesTheSize) {
   EXPECT_EQ(error_of([] { Tensor(DType::float32, {1 << 25, 1 << 25}); }),
             "too little memory on cpu for 4503599627370496 more bytes");
   EXPECT_THAT(error_of([] { Tensor(DType::float32, {INT64_MAX, 2}); }), HasSubstr("more than 2^60 elements"));
+  EXPECT_THAT(error_of([] { Tensor(DType::complex128, {1 << 30, 1 << 30}); }), HasSubstr("takes 2^64 bytes or more"));
 }
 
 }  // namespace

@@ -53,6 +53,17 @@ TEGULA_ANYWHERE std::uint32_t select_bits(std::uint32_t mask, std::uint32_t chos
 #endif
 }
 
+/// The integer nearest to `number`/`divisor`, for a number under 2²³ and an odd constant. Such a word is a subnormal
+/// float, and so is its product. The reciprocal's error cannot carry a quotient past a half.
+TEGULA_ANYWHERE std::uint32_t nearest_quotient(std::uint32_t number, std::uint32_t divisor) {
+#if defined(__CUDA_ARCH__)
+  asm("mul.rn.f32 %0, %0, %1;" : "+r"(number) : "f"(1 / static_cast<float>(divisor)));
+  return number;
+#else
+  return (number + divisor / 2) / divisor;
+#endif
+}
+
 /// Negated if the highest bit of `head` is set. It wraps. A predicate leaves the unit that selects and shifts free.
 TEGULA_ANYWHERE std::int32_t with_sign_of(std::uint32_t head, std::int32_t word) {
 #if defined(__CUDA_ARCH__)

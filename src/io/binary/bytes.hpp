@@ -4,12 +4,11 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
-#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include "tegula/core/error.hpp"
+#include "core/bytes.hpp"
 #include "tegula/core/tensor.hpp"
 
 namespace tegula::io {
@@ -27,17 +26,9 @@ inline std::string to_little_endian(std::uint64_t value, std::size_t bytes) {
   return {reinterpret_cast<const char*>(&value), bytes};
 }
 
-/// Of a shape that a file claims. Throws where the count would wrap round, and so might match the file's size.
-inline std::uint64_t claimed_bytes(const Extents& shape, std::uint64_t element_bytes) {
-  const auto count = static_cast<std::uint64_t>(element_count(shape));
-  if (count > std::numeric_limits<std::uint64_t>::max() / element_bytes)
-    detail::fail(Error::Kind::value, "the shape ", shape, " takes 2^64 bytes or more");
-  return count * element_bytes;
-}
-
 /// The memory of a dense view.
 inline std::string_view bytes_of(const TensorView& dense) {
-  return {static_cast<const char*>(dense.data), element_count(dense.shape) * size_of(dense.dtype)};
+  return {static_cast<const char*>(dense.data), dense_bytes(dense.shape, size_of(dense.dtype))};
 }
 
 /// Such as "3, 4".

@@ -103,7 +103,7 @@ std::pair<NpyHeader, std::uint64_t> read_header(const InputFile& file) {
 Array read_npy(const InputFile& file, Notes& notes) {
   const auto [header, offset] = read_header(file);
   const StoredType type = parse_descr(file.path(), header.descr);
-  const std::uint64_t bytes = claimed_bytes(header.shape, type.bytes);
+  const std::uint64_t bytes = dense_bytes(header.shape, type.bytes);
   file.require(offset, bytes, detail::concat("an array that is ", header.shape));
   if (file.size() > offset + bytes) {
     refuse(file.path(), file.size() - offset - bytes, " bytes follow an array that is ", header.shape,

@@ -24,7 +24,7 @@ using Unclaimed = std::map<std::string, StoredTensor, std::less<>>;
 StoredTensor stored(std::string name, DType dtype, const Extents& shape, std::int64_t last = 0) {
   StoredTensor one{std::move(name), std::string(safetensors_code(dtype)), {shape.begin(), shape.end()}};
   if (last > 0) one.shape.push_back(last);
-  one.bytes = claimed_bytes(shape, std::max<std::int64_t>(last, 1) * size_of(dtype));
+  one.bytes = dense_bytes(shape, std::max<std::int64_t>(last, 1) * size_of(dtype));
   return one;
 }
 
