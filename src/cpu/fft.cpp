@@ -55,7 +55,7 @@ std::int64_t product_of(const std::array<Row, fft::moduli>& rows, const std::int
   std::array<std::int8_t, fft::moduli> residues{};
   fft::each_modulus([&](int i, const fft::Modulus& m) {
     const std::int32_t sum = dot(line + std::ptrdiff_t{i} * fft::matrix_bytes, rows.at(i));
-    residues.at(i) = static_cast<std::int8_t>(m.pushed(0, m.first_sum() + sum) - 128);
+    residues.at(i) = static_cast<std::int8_t>(m.reduced(m.lap + sum));
   });
   std::array<std::int32_t, fft::slices> sums{};
   for (int slice = 0; slice < fft::slices; ++slice)
@@ -81,7 +81,8 @@ void residue_round(Core core, const fft::Tables& tables, int number) {
     for (int k = 0; k < round.radix; ++k) {
       const std::int8_t* const line = matrices + std::ptrdiff_t{2} * k * fft::matrix_side;
       const Point result{product_of(rows, line), product_of(rows, line + fft::matrix_side)};
-      core.put(slot(k), round.span == 1 ? result : fft::twiddled<HostMemory>(result, tables, round, k, start.place));
+      core.put(slot(k),
+               round.span == 1 ? result : fft::turned(result, tables.twiddles[round.twiddle_of(k, start.place)]));
     }
   }
 }

@@ -19,8 +19,8 @@ constexpr Demand moving(double bytes) { return {Resource::memory, bytes, memory_
 constexpr double fixed_pass_instructions = 90;
 constexpr double ozaki_pass_instructions = 115;
 constexpr double bit_instructions = 12;
-constexpr double int8_round_instructions = 560;
-constexpr double fp8_round_instructions = 1850;
+constexpr double int8_round_instructions = 400;
+constexpr double fp8_round_instructions = 1700;
 
 constexpr std::string_view fp8_advice = "the fp8 route, which Tegula has only for Hopper";
 

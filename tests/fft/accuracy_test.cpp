@@ -62,17 +62,16 @@ TEST(FftLengths, AnImpulseAtZeroIsRightWithLargePrimes) {
   }
 }
 
-/// Rounding that leans one way hides in the 2-norm, but adds up in the first result.
-TEST(FftLengths, TheFirstResultIsNoWorseThanTheOthers) {
+/// Rounding that leans one way hides in the 2-norm, but the next axis adds it up in its first results.
+TEST(FftLengths, TheFirstRowIsNoWorseThanTheOthers) {
+  constexpr std::int64_t points = 1 << 17;
   for (const FftMethod method : {FftMethod::fixed, FftMethod::ozaki}) {
-    for (const Extents& shape : std::initializer_list<Extents>{{512, 512}, {100, 60, 45}, {1 << 18}}) {
+    for (const std::int64_t length : {45, 81, 143, 512, 729, 2048}) {
+      const Extents shape{std::int64_t{1} << std::bit_width<std::uint64_t>(points / length), length};
       const Points x = signal(shape);
-      std::array<Quad, 2> sum{};
-      for (const Complex point : x) sum = {sum[0] + point.real(), sum[1] + point.imag()};
-      const Complex first = transformed(x, shape, {.method = method})[0];
-      const Complex error(static_cast<double>(first.real() - sum[0]), static_cast<double>(first.imag() - sum[1]));
-      // A typical result is √(2·points), and a typical error under 1e-16 of that.
-      EXPECT_LE(std::abs(error), 4e-16 * std::sqrt(2.0 * static_cast<double>(x.size()))) << shape;
+      Points found = transformed(x, shape, {.method = method});
+      found.resize(length);
+      EXPECT_LE(Reference(x, shape).error_of(found), 1e-16) << shape;
     }
   }
 }

@@ -106,11 +106,17 @@ TEST(FftArithmetic, NoSquareIsShortByMoreThanItsAllowance) {
   }
 }
 
+/// By the product of a subnormal float that a GPU makes, which is exact in a double.
 TEST(FftArithmetic, FloatsFindEveryResidue) {
   each_modulus([](int /*index*/, const Modulus& m) {
+    const double reciprocal = 1 / static_cast<float>(m.value);
     std::uint32_t wrong = 0;
-    for (std::uint32_t number = 0; number <= (1U << 20U) + m.lap + 128; ++number)
-      wrong += m.pushed(0xabcdef, float_base + number) != (0xabcdef00 | number % m.value) ? 1 : 0;
+    for (std::uint32_t number = 0; number <= (1U << 20U) + m.lap; ++number) {
+      const auto quotient = static_cast<std::uint32_t>(std::lrint(number * reciprocal));
+      const int residue = static_cast<std::int8_t>(m.reduced(number));  // NOLINT(*-signed-char-misuse)
+      wrong += residue != static_cast<std::int8_t>(number - quotient * m.value) ? 1 : 0;
+      wrong += (number - residue) % m.value != 0 ? 1 : 0;
+    }
     EXPECT_EQ(wrong, 0) << m.value;
   });
 }
@@ -119,7 +125,11 @@ TEST(FftShapes, EveryLineFitsItsWarp) {
   for (const bool has_residues : {false, true}) {
     for (int length = 1; length <= longest_line; ++length) {
       for (const Shape& shape : passes_for(length, has_residues)) {
-        ASSERT_LE(shape.pitch * (32 >> shape.lane_bits), warp_slots) << length;
+        ASSERT_LE(shape.pitch * shape.warp_lines(), warp_slots) << length;
+        for (int r = 0; has_residues && r < shape.round_count; ++r) {
+          const Round& round = shape.rounds.at(r);
+          ASSERT_LE(shape.warp_lines() * round.in_line, Spot::rows * round.in_row) << length;
+        }
         ASSERT_LE(shape.covered, lane_points << shape.lane_bits) << length;
       }
     }

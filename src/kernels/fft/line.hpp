@@ -55,24 +55,6 @@ TEGULA_ANYWHERE int convert(const Team& team, const Side& from) {
   });
 }
 
-/// Where small transform `index` of a round begins in its line, and its place in its span.
-struct Start {
-  int point;
-  int place;
-
-  static constexpr Start of(const Round& round, unsigned index) {
-    const unsigned spans = index / round.span;
-    const unsigned place = index - spans * round.span;
-    return {static_cast<int>(spans * round.span * round.radix + place), static_cast<int>(place)};
-  }
-};
-
-/// Result k of a product, made ready for the next round.
-template <class Memory>
-TEGULA_ANYWHERE Point twiddled(Point x, const Tables& tables, const Round& round, int k, int place) {
-  return turned(x, Memory::load(tables.twiddles + (round.first_twiddle + k * static_cast<int>(round.span) + place)));
-}
-
 /// It takes `prepared(point)` for each point.
 template <int R, class Memory, class Team, class Prepare = std::identity>
 TEGULA_ANYWHERE void round_of(const Team& team, const Tables& tables, const Round& round,
@@ -93,7 +75,7 @@ TEGULA_ANYWHERE void round_of(const Team& team, const Tables& tables, const Roun
     butterfly<R>(x);
     if (round.span > 1) {
       x[0] = quartered(x[0]);
-      int twiddle = round.first_twiddle + start.place;
+      int twiddle = round.twiddle_of(0, start.place);
       each_index<R - 1>([&](int k) {
         twiddle = next(twiddle, static_cast<int>(round.span));
         x[k + 1] = turned(x[k + 1], Memory::load(tables.twiddles + twiddle));

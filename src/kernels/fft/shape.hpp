@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/fft/arithmetic/residues.hpp"
 #include "tegula/core/integers.hpp"
 #include "tegula/layout/divisor.hpp"
 
@@ -29,12 +30,27 @@ struct Round {
   int radix = 1;
   int lift = 0;
   detail::Divisor span;
-  int first_twiddle = 0;  ///< result k of the transform at place j in its span has that at k·span + j from here
-  /// For the products.
-  detail::Divisor by_radix;
-  detail::Divisor in_line;  ///< how many small transforms a line has
+  int first_twiddle = 0;
+  unsigned in_line = 0;  ///< how many small transforms a line has
+  unsigned in_row = 0;   ///< and a row of a product
 
+  /// For result k of the transform at that place in its span.
+  [[nodiscard]] constexpr int twiddle_of(int k, int place) const {
+    return first_twiddle + k * static_cast<int>(span) + place;
+  }
   bool operator==(const Round&) const = default;
+};
+
+/// Where small transform `index` of a round begins in its line, and its place in its span.
+struct Start {
+  int point;
+  int place;
+
+  static constexpr Start of(const Round& round, unsigned index) {
+    const unsigned spans = index / round.span;
+    const unsigned place = index - spans * round.span;
+    return {static_cast<int>(spans * round.span * round.radix + place), static_cast<int>(place)};
+  }
 };
 
 /// Where a result lies after the rounds.
@@ -63,7 +79,8 @@ struct Shape {
   int gain_bits = 0;  ///< the rounds multiply by 2 to this
 
   [[nodiscard]] constexpr int slot(int point) const { return point + (point >> gap_bits[0]) + (point >> gap_bits[1]); }
-  [[nodiscard]] constexpr int block_lines() const { return block_warps * 32 >> lane_bits; }
+  [[nodiscard]] constexpr int warp_lines() const { return 32 >> lane_bits; }
+  [[nodiscard]] constexpr int block_lines() const { return block_warps * warp_lines(); }
 
   [[nodiscard]] constexpr Place place(unsigned result) const {
     unsigned point = 0;
@@ -98,7 +115,12 @@ constexpr Shape shape_of(std::span<const int> radices, int leftover, bool has_re
     span /= radix;
     // A matrix's entry has room for one bit.
     const int lift = lift_for(radix, has_residues ? 1 : butterfly_lifts(radix) ? 2 : 0);
-    shape.rounds.at(shape.round_count++) = {radix, lift, span, shape.twiddle_count, radix, length / radix};
+    shape.rounds.at(shape.round_count++) = {radix,
+                                            lift,
+                                            span,
+                                            shape.twiddle_count,
+                                            static_cast<unsigned>(length / radix),
+                                            static_cast<unsigned>(row_points / radix)};
     shape.twiddle_count += span > 1 ? static_cast<int>(span) * radix : 0;
     shape.gain_bits -= span > 1 ? 2 : 0;
   }

@@ -18,6 +18,9 @@ struct FillTables {
   TEGULA_ANYWHERE void operator()(std::int64_t index) const {
     if (index < in.shape.length) return Memory::store(in.places + index, in.shape.place(index));
     index -= in.shape.length;
+    const int spots = in.spots != nullptr ? in.shape.round_count * Spot::count : 0;
+    if (index < spots) return Memory::store(in.spots + index, spot_at(index));
+    index -= spots;
     const std::int64_t roots = in.shape.twiddle_count + in.turning.count();
     const Angle angle = index < in.shape.twiddle_count ? twiddle_angle(static_cast<int>(index))
                         : index < roots                ? turn_angle(index - in.shape.twiddle_count)
@@ -46,6 +49,22 @@ struct FillTables {
       return {small / matrix_bytes, small / matrix_side % matrix_side, small % matrix_side};
     }
   };
+
+  [[nodiscard]] TEGULA_ANYWHERE Spot spot_at(unsigned index) const {
+    const Round& round = in.shape.rounds[index / Spot::count];
+    const unsigned radix = round.radix;
+    const unsigned in_row = round.in_row;
+    const unsigned row = index % Spot::count / row_points;
+    const unsigned col = index % row_points;
+    const bool is_there = col / radix < in_row && row * in_row + col / radix < in.shape.warp_lines() * round.in_line;
+    const unsigned transform = is_there ? row * in_row + col / radix : (row - row % Spot::tile_rows) * in_row;
+    const int k = is_there ? static_cast<int>(col % radix) : 0;
+    const Start start = Start::of(round, transform % round.in_line);
+    const int slot = static_cast<int>(transform / round.in_line) * in.shape.pitch +
+                     in.shape.slot(start.point + k * static_cast<int>(round.span));
+    return {static_cast<std::uint16_t>(slot),
+            static_cast<std::int16_t>(is_there ? round.twiddle_of(k, start.place) : -1)};
+  }
 
   [[nodiscard]] TEGULA_ANYWHERE Angle twiddle_angle(int index) const {
     if (index >= in.shape.first_leftover_twiddle) return {index - in.shape.first_leftover_twiddle, in.shape.leftover};

@@ -20,6 +20,18 @@ struct Turning {
   [[nodiscard]] constexpr std::int64_t count() const { return whole == 0 ? 0 : lows() + (whole >> low_bits) + 1; }
 };
 
+/// Where a point of a round's product lies. A warp's lines are taken as rows, each with as many small transforms as
+/// fit.
+struct Spot {
+  static constexpr int rows = 64;  ///< each is over half full
+  static constexpr int count = rows * row_points;
+  static constexpr int tile_rows = 16;
+
+  /// From the warp's first. Where the row has no point, it is that of the tile's first, which meets only zeros.
+  std::uint16_t slot;
+  std::int16_t twiddle;  ///< of the result in this place. It is negative where there is none.
+};
+
 /// A launch before the passes fills them.
 struct Tables {
   Shape shape;
@@ -29,12 +41,13 @@ struct Tables {
   Place* places = nullptr;
   Point* turns = nullptr;
   std::uint8_t* matrices = nullptr;  ///< by round, modulus, plane, result and point; null for butterflies
+  Spot* spots = nullptr;             ///< by round, row and point; likewise
 
   [[nodiscard]] constexpr int round_bytes() const { return moduli * planes_of(digits) * matrix_bytes; }
   /// Of the indices that `FillTables` has.
   [[nodiscard]] constexpr std::int64_t count() const {
     return shape.twiddle_count + shape.length + turning.count() +
-           (matrices != nullptr ? shape.round_count * matrix_bytes : 0);
+           (matrices != nullptr ? shape.round_count * (Spot::count + matrix_bytes) : 0);
   }
 };
 

@@ -25,7 +25,7 @@ TEGULA_ANYWHERE Point turned_by(Point x) {
   } else if constexpr (8 * K == N) {
     return times(x + x.times_minus_i(), c);
   } else {
-    return times(x, c) + times(x, s).times_minus_i();
+    return times(x, c, times(x, s).times_minus_i());
   }
 }
 
@@ -49,8 +49,10 @@ TEGULA_ANYWHERE void set_pair(std::array<Point, R>& x, const std::array<Point, R
                               std::integer_sequence<int, J...> /*half*/) {
   constexpr std::array<Factor, R / 2> cosines{cosine<K*(J + 1), R>...};
   constexpr std::array<Factor, R / 2> sines{sine<K*(J + 1), R>...};
-  const Point even = (pairs[0] + ... + times(pairs[J + 1], cosines[J]));
-  const Point odd = (... + times(pairs[R - 1 - J], sines[J])).times_minus_i();
+  Point even = pairs[0];
+  Point odd;
+  ((even = times(pairs[J + 1], cosines[J], even), odd = times(pairs[R - 1 - J], sines[J], odd)), ...);
+  odd = odd.times_minus_i();
   x[K] = even + odd;
   x[R - K] = even - odd;
 }

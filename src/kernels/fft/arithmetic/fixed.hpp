@@ -75,17 +75,19 @@ struct Factor {
   int whole = 1;
   Halves rest;
 
-  /// From units of 2⁻⁶², for anything but the numbers just below ±½.
+  /// From units of 2⁻⁶², for anything but the numbers just below ±½. A half is taken to be a little less, as a
+  /// twiddle's 1 is.
   static constexpr Factor of(std::int64_t value) {
     const std::int64_t whole = (value + one / 2) >> 62;
-    return {static_cast<int>(whole), Halves::of((value - whole * one) * 4)};
+    const std::int64_t rest = (value - whole * one) * 4;
+    return {static_cast<int>(whole), Halves::of(rest == INT64_MIN ? rest + 1 : rest)};
   }
   [[nodiscard]] constexpr bool is_whole() const { return rest.low == 0 && rest.high == 0; }
 };
 
-TEGULA_ANYWHERE std::int64_t times(std::int64_t x, Factor by) {
+TEGULA_ANYWHERE std::int64_t times(std::int64_t x, Factor by, std::int64_t plus) {
   using detail::multiply_add;
-  const std::int64_t whole = by.whole == 0 ? 0 : by.whole > 0 ? x : -x;
+  const std::int64_t whole = plus + (by.whole == 0 ? 0 : by.whole > 0 ? x : -x);
   if (by.is_whole()) return whole;
   const Halves a = Halves::of(x);
   const std::int64_t middle =
@@ -93,6 +95,8 @@ TEGULA_ANYWHERE std::int64_t times(std::int64_t x, Factor by) {
   return multiply_add(a.high, by.rest.high, whole + (middle >> 32));
 }
 
-TEGULA_ANYWHERE Point times(Point x, Factor by) { return {times(x.re, by), times(x.im, by)}; }
+TEGULA_ANYWHERE Point times(Point x, Factor by, Point plus = {}) {
+  return {times(x.re, by, plus.re), times(x.im, by, plus.im)};
+}
 
 }  // namespace tegula::fft

@@ -36,9 +36,6 @@ inline constexpr detail::Uint128 all_moduli = [] {
   return product;
 }();
 
-/// The bits of the float 2²³. Above it, a float's low bits are an integer.
-inline constexpr std::uint32_t float_base = 0x4b000000;
-
 struct Modulus : ozaki::Modulus {
   std::uint32_t inverse;  ///< of the product of the others
 
@@ -49,19 +46,16 @@ struct Modulus : ozaki::Modulus {
     return modulus;
   }
 
-  /// Moves a word's bytes up, and puts there the residue of `number` − `float_base`, which is under 2²¹·1.01. Floats
-  /// find the quotient, on a pipe that is otherwise idle. They err by under 2⁻⁹·⁵, and no quotient is that near to a
-  /// tie.
-  [[nodiscard]] TEGULA_ANYWHERE std::uint32_t pushed(std::uint32_t word, std::uint32_t number) const {
-    const std::uint32_t middle = (1U << 23U) + value / 2;
-    const float centred = std::bit_cast<float>(number) - static_cast<float>(middle);
-    const auto quotient = std::bit_cast<std::uint32_t>(centred * (1 / static_cast<float>(value)) + 0x1.8p23F);
-    return detail::pick_bytes<0x2104>(word, value == 256 ? number : number - quotient * value);
+  /// The residue nearest to zero, as an int8 in the lowest byte. The number is under 2²³.
+  [[nodiscard]] TEGULA_ANYWHERE std::uint32_t reduced(std::uint32_t number) const {
+    return value == 256 ? number : number - detail::nearest_quotient(number, value) * value;
   }
-
-  /// A product's sums start from this. Their residues, less 128, are then the int8s that `Rebuilding` takes.
-  [[nodiscard]] constexpr std::uint32_t first_sum() const { return float_base + lap + 128; }
 };
+
+/// Moves a word's bytes up, to put a residue under them.
+TEGULA_ANYWHERE std::uint32_t pushed(std::uint32_t word, std::uint32_t residue) {
+  return detail::pick_bytes<0x2104>(word, residue);
+}
 
 template <int I>
 inline constexpr Modulus modulus = Modulus::number(I);
@@ -76,19 +70,17 @@ TEGULA_ANYWHERE void each_modulus(const Visitor& visit) {
   each_modulus(visit, std::make_integer_sequence<int, moduli>{});
 }
 
-/// Makes int8s of four residues that are 128 too large.
-inline constexpr std::uint32_t top_bits = 0x80808080;
-
 /// The residues of two points' parts, the first lowest: as int8s, or for fp8 as unsigned bytes.
 template <Digits digits, class Memory>
 TEGULA_ANYWHERE std::uint32_t residues_of(Point first, Point second, const Modulus& m) {
-  const std::uint32_t start = float_base + m.plain.start + (digits == Digits::fp8 ? m.value - 128 : 0);
-  const auto folded = [&](std::int64_t x) {
+  // The folding adds 128. For fp8 as much again is taken off before the reduction, and put back after it.
+  const std::uint32_t start = m.plain.start + (digits == Digits::fp8 ? 2 : 1) * (m.value - 128);
+  const auto residue = [&](std::int64_t x) {
     const std::uint32_t low = Memory::dot_bytes(static_cast<std::uint32_t>(x), m.plain.weights[0], start);
-    return Memory::dot_bytes(static_cast<std::uint32_t>(x >> 32) ^ 0x80000000U, m.plain.weights[1], low);
+    return m.reduced(Memory::dot_bytes(static_cast<std::uint32_t>(x >> 32) ^ 0x80000000U, m.plain.weights[1], low));
   };
-  const std::uint32_t upper = m.pushed(m.pushed(0, folded(second.im)), folded(second.re));
-  return m.pushed(m.pushed(upper, folded(first.im)), folded(first.re)) ^ (digits == Digits::fp8 ? 0 : top_bits);
+  const std::uint32_t upper = pushed(residue(second.im), residue(second.re));
+  return pushed(pushed(upper, residue(first.im)), residue(first.re)) ^ (digits == Digits::fp8 ? 0x80808080 : 0);
 }
 
 /// A root's part, times 2^`lift`·P/2⁶⁴. A product with such entries, as a fraction of P, is a point's part in its 64

@@ -33,16 +33,18 @@ struct OfRadices {
     return copy;
   }
 
-  static TEGULA_DEVICE int transform(const Team& team, SharedPoints /*points*/, const fft::Pass& in, int /*lines*/) {
-    const int unit = in.from.with_form([&](auto form) {
-      const int found = fft::unit_of(team, form);
+  static TEGULA_DEVICE int begin(const Team& team, const fft::Pass& in) {
+    return in.from.with_form([&](auto form) {
+      const int unit = fft::unit_of(team, form);
       fft::round_of<First, GlobalMemory>(team, in.tables, team.shape().rounds[0],
-                                         [&](fft::Point stored) { return form.fixed(stored, found); });
-      return found;
+                                         [&](fft::Point stored) { return form.fixed(stored, unit); });
+      return unit;
     });
+  }
+
+  static TEGULA_DEVICE void finish(const Team& team, SharedPoints /*points*/, const fft::Pass& in, int /*lines*/) {
     int round = 0;
     ((Warp::sync(), fft::round_of<Others, GlobalMemory>(team, in.tables, team.shape().rounds[++round])), ...);
-    return unit;
   }
 };
 

@@ -104,14 +104,14 @@ struct OfAnyShape {
   static TEGULA_DEVICE const fft::Shape& shape(const fft::Pass& in) { return in.tables.shape; }
 
   /// Gives the line's unit.
-  static TEGULA_DEVICE int transform(const Team& team, SharedPoints points, const fft::Pass& in, int lines) {
-    const int unit = fft::convert(team, in.from);
+  static TEGULA_DEVICE int begin(const Team& team, const fft::Pass& in) { return fft::convert(team, in.from); }
+
+  static TEGULA_DEVICE void finish(const Team& team, SharedPoints points, const fft::Pass& in, int lines) {
     TEGULA_ROLLED
     for (int round = 0; round < team.shape().round_count; ++round) {
       Warp::sync();
       Rounds::run(points, in.tables, round, lines);
     }
-    return unit;
   }
 };
 
@@ -137,8 +137,9 @@ struct TransformLines {
     sync_block();
 
     const Team team = Team::of(shared.points, shape);
-    const int unit = Lines::transform(team, shared.points, in, static_cast<int>(in.line_count - first_line));
+    const int unit = Lines::begin(team, in);
     if (team.lane() == 0) shared.units.put(team.line(), unit);
+    Lines::finish(team, shared.points, in, static_cast<int>(in.line_count - first_line));
     sync_block();
 
     const Team writer = Team::of(shared.points, shape, in.writes_across);
@@ -164,11 +165,15 @@ struct TransformLines {
       load_commit();
       load_wait();
     } else {
-      std::array<fft::Point, Team::most_points> x{};
-      team.each_own([&](int i, int /*slot*/) {
-        if (is_there(i)) x[i] = from.read<GlobalMemory>(i * step);
+      std::array<fft::Point, fft::sweep_points> x;
+      // A sweep's loads are in flight together.
+      team.each_own([&](int i, int slot) {
+        if (i % fft::sweep_points == 0) {
+          fft::each_index<fft::sweep_points>(
+              [&](int j) { x[j] = is_there(i + j) ? from.read<GlobalMemory>((i + j) * step) : fft::Point{}; });
+        }
+        team.put(slot, x[i % fft::sweep_points]);
       });
-      team.each_own([&](int i, int slot) { team.put(slot, x[i]); });
     }
   }
 };

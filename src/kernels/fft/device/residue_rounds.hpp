@@ -20,34 +20,34 @@ class ResidueRounds {
   static constexpr int blocks = 2;
 
   static TEGULA_DEVICE void run(SharedPoints points, const fft::Tables& tables, int round, int lines) {
-    const int in_warp = warp_lanes >> tables.shape.lane_bits;
-    const int before = Warp::index() * in_warp;
-    const Rows rows(points.from(before * tables.shape.pitch), tables, round,
-                    fft::lesser(fft::greater(lines - before, 0), in_warp));
+    const fft::Round& of = tables.shape.rounds[round];
+    const int before = Warp::index() * tables.shape.warp_lines();
+    if (before >= lines) return;
+    // As many as the first warp has, so that the count takes no lane's register.
+    const unsigned transforms = fft::lesser(lines, tables.shape.warp_lines()) * of.in_line;
+    const SharedPoints own = points.from(before * tables.shape.pitch);
     const std::uint8_t* const matrices = tables.matrices + std::ptrdiff_t{round} * tables.round_bytes();
     TEGULA_ROLLED
-    for (int first_row = 0; rows.has(first_row); first_row += tile_rows) {
-      const unsigned lane = fresh_lane(first_row);
-      const int row = first_row + static_cast<int>(lane / 4);
-      const Tile tile = residues_of(rows, row, static_cast<int>(lane % 4) * 8);
+    for (int first_row = 0; first_row * of.in_row < transforms; first_row += fft::Spot::tile_rows) {
+      // A lane has two rows, eight apart.
+      const auto spots_of = [&](unsigned lane) {
+        return tables.spots + (round * fft::Spot::count + (first_row + lane / 4) * fft::row_points);
+      };
+      const unsigned reader = fresh_lane(first_row);
+      const Tile tile = residues_of(own, spots_of(reader) + reader % 4 * 8);
       // The results take the places of points that other lanes have read.
       Warp::sync();
       TEGULA_ROLLED
       for (int first = 0; first < fft::row_points; first += group_points) {
         const Group results = multiply(tile, matrices + std::ptrdiff_t{2} * first * fft::matrix_side);
-        const unsigned own = fresh_lane(first);
-        const PhaseA phase_a(own);
-        fft::each_index<4>([&](int i) {
-          const auto sums = phase_a(results[2 * i], results[2 * i + 1]);
-          const fft::Point result{fft::Rebuilding(sums[0]).whole(), fft::Rebuilding(sums[1]).whole()};
-          rows.put(row + i % 2 * 8, first + static_cast<int>(own % 4) + i / 2 * 4, result);
-        });
+        const unsigned lane = fresh_lane(first);
+        put(own, results, PhaseA(lane), spots_of(lane) + (first + lane % 4), of.span > 1 ? tables.twiddles : nullptr);
       }
     }
   }
 
  private:
-  static constexpr int tile_rows = 16;
+  static constexpr int to_lower_row = 8 * fft::row_points;
   /// The results of a row that one instruction gives.
   static constexpr int group_points = 8;
 
@@ -57,71 +57,38 @@ class ResidueRounds {
   using Tile = std::array<Operand, fft::moduli>;
   using Group = std::array<Residues, 8>;
 
-  /// This warp's lines, as rows that each hold as many small transforms as fit.
-  class Rows {
-   public:
-    TEGULA_DEVICE Rows(SharedPoints points, const fft::Tables& tables, int round, int lines)
-        : tables_(tables),
-          round_(tables.shape.rounds[round]),
-          points_(points),
-          in_row_(unsigned{fft::row_points} / round_.by_radix),
-          count_(lines * round_.in_line) {}
-
-    [[nodiscard]] TEGULA_DEVICE bool has(int row) const { return row * in_row_ < count_; }
-
-    [[nodiscard]] TEGULA_DEVICE fft::Point get(int row, int col) const {
-      const Spot spot = find(row, col);
-      return spot.is_there ? points_.get(spot.slot) : fft::Point{};
-    }
-
-    TEGULA_DEVICE void put(int row, int col, fft::Point x) const {
-      const Spot spot = find(row, col);
-      if (!spot.is_there) return;
-      points_.put(spot.slot,
-                  round_.span == 1 ? x : fft::twiddled<GlobalMemory>(x, tables_, round_, spot.k, spot.place));
-    }
-
-   private:
-    struct Spot {
-      bool is_there;
-      int slot;
-      int k;
-      int place;
-    };
-
-    [[nodiscard]] TEGULA_DEVICE Spot find(int row, unsigned col) const {
-      const unsigned within_row = col / round_.by_radix;
-      const auto k = static_cast<int>(col - within_row * round_.radix);
-      const unsigned index = row * in_row_ + within_row;
-      const unsigned line = index / round_.in_line;
-      const fft::Start start = fft::Start::of(round_, index - line * round_.in_line);
-      const int slot = tables_.shape.slot(start.point + k * static_cast<int>(round_.span));
-      return {within_row < in_row_ && index < count_, static_cast<int>(line) * tables_.shape.pitch + slot, k,
-              start.place};
-    }
-
-    const fft::Tables& tables_;
-    const fft::Round& round_;
-    SharedPoints points_;
-    unsigned in_row_;
-    unsigned count_;
-  };
-
   /// It seems to depend on a loop's step. So what follows from it is made there, and takes no register meanwhile.
   static TEGULA_DEVICE unsigned fresh_lane(int step) {
     return isa::opaque(Warp::thread() + step * warp_lanes) % warp_lanes;
   }
 
-  static TEGULA_DEVICE Tile residues_of(const Rows& rows, int row, int first_col) {
-    std::array<fft::Point, 16> x;
-    fft::each_index<16>([&](int i) { x[i] = rows.get(row + i / 2 % 2 * 8, first_col + i / 4 * 2 + i % 2); });
+  static TEGULA_DEVICE Tile residues_of(SharedPoints points, const fft::Spot* spots) {
     Tile tile;
-    fft::each_modulus([&](int i, const fft::Modulus& m) {
-      fft::each_index<8>([&](int word) {
-        tile[i][word / 4][word % 4] = fft::residues_of<digits, GlobalMemory>(x[2 * word], x[2 * word + 1], m);
+    // Two points at a time, since the tile leaves few registers.
+    fft::each_index<8>([&](int word) {
+      using Two = std::array<fft::Spot, 2>;
+      const Two two = GlobalMemory::load(reinterpret_cast<const Two*>(spots + word % 2 * to_lower_row) + word / 2);
+      const fft::Point first = points.get(two[0].slot);
+      const fft::Point second = points.get(two[1].slot);
+      fft::each_modulus([&](int i, const fft::Modulus& m) {
+        tile[i][word / 4][word % 4] = fft::residues_of<digits, GlobalMemory>(first, second, m);
       });
     });
     return tile;
+  }
+
+  /// Rebuilds four results, and makes them ready for the next round.
+  static TEGULA_DEVICE void put(SharedPoints points, const Group& results, const PhaseA& phase_a,
+                                const fft::Spot* first, const fft::Twiddle* twiddles) {
+    std::array<fft::Spot, 4> spots{};
+    fft::each_index<4>([&](int i) { spots[i] = GlobalMemory::load(first + (i % 2 * to_lower_row + i / 2 * 4)); });
+    fft::each_index<4>([&](int i) {
+      const auto sums = phase_a(results[2 * i], results[2 * i + 1]);
+      const fft::Point x{fft::Rebuilding(sums[0]).whole(), fft::Rebuilding(sums[1]).whole()};
+      if (spots[i].twiddle < 0) return;
+      points.put(spots[i].slot,
+                 twiddles == nullptr ? x : fft::turned(x, GlobalMemory::load(twiddles + spots[i].twiddle)));
+    });
   }
 
   /// `matrix` is the first of 16 rows of the first plane.
@@ -131,7 +98,10 @@ class ResidueRounds {
       fft::each_modulus([&](int i, const fft::Modulus& m) {
         if (i / 4 != word) return;
         const auto sums = sums_of(tile[i], matrix + std::ptrdiff_t{i} * fft::planes_of(digits) * fft::matrix_bytes, m);
-        fft::each_index<8>([&](int e) { results[e][i / 4] = m.pushed(results[e][i / 4], sums[e]); });
+        fft::each_index<8>([&](int e) {
+          const std::uint32_t residue = m.reduced(sums[e]);
+          results[e][i / 4] = i % 4 == 3 ? residue : fft::pushed(results[e][i / 4], residue);
+        });
       });
     };
     // In one piece of straight code, the assembler makes more sums at once than there are registers for.
@@ -140,7 +110,6 @@ class ResidueRounds {
       const int word = isa::opaque(step);
       word < 2 ? (word == 0 ? fill_word(0) : fill_word(1)) : (word == 2 ? fill_word(2) : fill_word(3));
     }
-    fft::each_index<8 * fft::moduli / 4>([&](int i) { results[i / 4][i % 4] ^= fft::top_bits; });
     return results;
   }
 
@@ -157,11 +126,12 @@ class ResidueRounds {
     });
   }
 
+  /// With a multiple of the modulus, so that none is negative.
   static TEGULA_DEVICE std::array<std::int32_t, 8> sums_of(const Operand& a, const std::uint8_t* planes,
                                                            const fft::Modulus& m) {
     std::array<std::int32_t, 8> sums{};
     if constexpr (digits == fft::Digits::int8) {
-      fft::each_index<8>([&](int e) { sums[e] = static_cast<std::int32_t>(m.first_sum()); });
+      fft::each_index<8>([&](int e) { sums[e] = static_cast<std::int32_t>(m.lap); });
       with_plane(planes, [&](int half, const auto& b) {
         isa::mma<std::int8_t>(sums.data(), a[half].data(), b.data(), Site{});
       });
@@ -181,8 +151,9 @@ class ResidueRounds {
         });
         fft::each_index<8>([&](int e) { whole[e] = 16 * whole[e] + part[e]; });
       }
-      const auto first = std::bit_cast<float>(m.first_sum());
-      fft::each_index<8>([&](int e) { sums[e] = std::bit_cast<std::int32_t>(whole[e] * 0x1p18F + first); });
+      // From 2²³ on, a float's low bits are an integer.
+      const float first = 0x1p23F + static_cast<float>(m.lap);
+      fft::each_index<8>([&](int e) { sums[e] = std::bit_cast<std::int32_t>(whole[e] * 0x1p18F + first) & 0x7fffff; });
     }
     return sums;
   }

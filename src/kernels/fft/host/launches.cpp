@@ -107,7 +107,11 @@ class AxisPlanner {
       tables.twiddles = reinterpret_cast<Twiddle*>(room_.take(shape.twiddle_count * point_bytes));
       tables.places = reinterpret_cast<Place*>(room_.take(shape.length * std::int64_t{sizeof(Place)}));
       tables.turns = reinterpret_cast<Point*>(room_.take(tables.turning.count() * point_bytes));
-      if (route_.has_residues) tables.matrices = room_.take(std::int64_t{shape.round_count} * tables.round_bytes());
+      if (route_.has_residues) {
+        tables.matrices = room_.take(std::int64_t{shape.round_count} * tables.round_bytes());
+        tables.spots =
+            reinterpret_cast<Spot*>(room_.take(std::int64_t{sizeof(Spot)} * shape.round_count * Spot::count));
+      }
       tables_.push_back(tables);
     }
     return !tables_.empty();
