@@ -125,7 +125,7 @@ auto with_unit(const MatmulProblem& problem, const Visitor& visit) {
 }
 
 /// The problem or its transpose: a vector becomes a row, and otherwise out's memory runs along its rows.
-MatmulProblem detail::oriented(const MatmulProblem& problem) {
+MatmulProblem oriented(const MatmulProblem& problem) {
   const bool as_it_is =
       problem.batch.group_ends != nullptr || problem.m() == 1 || (problem.n() > 1 && problem.out.runs_along_rows());
   return as_it_is ? problem : problem.transposed();
@@ -133,7 +133,7 @@ MatmulProblem detail::oriented(const MatmulProblem& problem) {
 
 template <class Row>
 plan::Plan plan_for(const MatmulProblem& given, runtime::Backend& backend) {
-  const MatmulProblem problem = detail::oriented(given);
+  const MatmulProblem problem = oriented(given);
   const Partition blocks = partition(problem, Row::tiling, backend.info().processors);
   return with_unit<Row>(problem, [&]<class Unit>(Unit) {
     using Sum = typename Unit::Sum;
