@@ -86,6 +86,14 @@ def test_a_state_dict_loads_into_quantised_layers():
         assert_array_equal(model[format](torch.eye(41)).detach(), weights(format).T + np.float32([1, 2, 3]))
 
 
+def test_a_pickled_model_finds_the_classes_of_its_layers():
+    model = torch.load(FILES / "model-1.pt", weights_only=False)
+    assert [type(layer).__name__ for layer in model.values()] == ["Linear", "Conv1D", "QuantizedLinear"]
+    for layer in model.values():
+        assert type(layer).__module__.startswith("tegula.torch")
+        assert_array_equal(layer(torch.eye(41)).detach(), weights("mxfp4").T + np.float32([1, 2, 3]))
+
+
 def test_pickled_quantised_tensors_open_in_each_format_and_layout():
     stored = pickle.loads((FILES / "quantized-1.pickle").read_bytes())
     assert [(one.format, one.scale_layout, one.rule, one.axis) for one in stored] == [
