@@ -62,7 +62,7 @@ class LinearEpilogue {
     template <class Out>
     Arguments(const OutputViews<Out>& views, double alpha, double beta, Device device, const Batch& batch = {},
               Function function = {})
-        : staged(views.out, Shifts::of(batch, &BatchOffsets::out), device), linear(views, alpha, beta, function) {
+        : staged_(views.out, Shifts::of(batch, &BatchOffsets::out), device), linear_(views, alpha, beta, function) {
       const auto is_a_row = [&](const auto& view, std::int64_t BatchOffsets::* strides) {
         const std::uintptr_t elements =
             reinterpret_cast<std::uintptr_t>(view.data) / sizeof(*view.data) | Shifts::of(batch, strides).multiples;
@@ -70,55 +70,55 @@ class LinearEpilogue {
       };
       const bool takes_scales =
           sizeof(T) == 1 && (is_a_row(views.b_scale, &BatchOffsets::b_scale) || views.b_scale.col_stride == 0);
-      if (!staged.pays() || (linear.is_scaled() && !takes_scales)) return;
+      if (!staged_.pays() || (linear_.is_scaled() && !takes_scales)) return;
       const bool has_whole_bias = !is_a_row(views.bias, &BatchOffsets::bias);
       if (beta != 0 || has_whole_bias) {
         if (sizeof(T) == 1 || (beta != 0 && has_whole_bias)) return;
-        addend =
+        addend_ =
             has_whole_bias ? Addend(views.bias, batch, true, 1, device) : Addend(views.out, batch, false, beta, device);
-        if (!addend.exists) return;
+        if (!addend_.exists) return;
       }
-      if (std::integral<Out> && (!linear.is_plain || alpha != 1)) return;
+      if (std::integral<Out> && (!linear_.is_plain || alpha != 1)) return;
       // In one expression, alpha and a bias would be fused, and give other bits than the other ways do.
       const bool is_one_step = alpha == 1 || (function.is_identity() && views.bias.rows == 0);
-      way = function.is_identity() ? Way::rounded : Way::activated;
+      way_ = function.is_identity() ? Way::rounded : Way::activated;
       const bool has_room = rounds_whole && (function.is_identity() || (holds && tile_detail::is_short(function)));
-      if (!has_room || sizeof(Out) != 2 || !is_one_step || addend.exists) way = Way::strips;
-      adds_row = views.bias.rows > 0 && !has_whole_bias;
-      is_bare = linear.is_plain && alpha == 1 && (way == Way::rounded || std::same_as<Out, SumOf<T>>);
+      if (!has_room || sizeof(Out) != 2 || !is_one_step || addend_.exists) way_ = Way::strips;
+      adds_row_ = views.bias.rows > 0 && !has_whole_bias;
+      is_bare_ = linear_.is_plain && alpha == 1 && (way_ == Way::rounded || std::same_as<Out, SumOf<T>>);
     }
 
    private:
     friend LinearEpilogue;
 
-    Staged::Arguments staged;
-    Way way = Way::direct;
-    bool is_bare = false;  ///< the result is the sum, as it is or rounded
-    bool adds_row = false;
-    Output linear;
-    Addend addend;
+    Staged::Arguments staged_;
+    Way way_ = Way::direct;
+    bool is_bare_ = false;  ///< the result is the sum, as it is or rounded
+    bool adds_row_ = false;
+    Output linear_;
+    Addend addend_;
   };
 
   TEGULA_DEVICE LinearEpilogue(const Arguments& in, Shared shared, int warp)
-      : in_(&in), staged_(in.staged, shared[warp]) {}
+      : in_(&in), staged_(in.staged_, shared[warp]) {}
 
   /// A bias of 16 bits makes its trip from memory during the tile's last products.
   TEGULA_DEVICE void expect(const OutputPlace& place) {
-    if (!in_->adds_row || in_->staged.is_wide) return;
+    if (!in_->adds_row_ || in_->staged_.is_wide) return;
     const auto row = bias_at<fp16>(place);
     TEGULA_UNROLL
     for (int span = 0; span < spans; ++span) bias_[span] = tile_detail::load_pair(row, place.corner.col, span);
   }
 
   TEGULA_DEVICE void operator()(const Sum& sum, const OutputPlace& place, bool is_last) {
-    if (in_->way == Way::direct || (has_addend() && !in_->addend.template covers<Sum>(place))) [[unlikely]] {
-      in_->linear.template write_in_a_loop<16>(sum, place);
+    if (in_->way_ == Way::direct || (has_addend() && !in_->addend_.template covers<Sum>(place))) [[unlikely]] {
+      in_->linear_.template write_in_a_loop<16>(sum, place);
       // This tells the compiler that these registers were free meanwhile.
       held_ = {};
       return;
     }
     OutputPlace at = place + Sum::fragment_corner(0, 0);
-    if (rounds_whole && in_->way != Way::strips) [[likely]] {
+    if (rounds_whole && in_->way_ != Way::strips) [[likely]] {
       aim(at);
       hold_whole(sum, at);
     } else {
@@ -140,8 +140,8 @@ class LinearEpilogue {
 
   /// It takes a plain result that the copy engine can store.
   TEGULA_DEVICE bool prepare(const OutputPlace& place) {
-    if (has_addend()) in_->addend.prefetch(place + Sum::fragment_corner(0, 0), Sum::cols);
-    if (!in_->is_bare) return false;
+    if (has_addend()) in_->addend_.prefetch(place + Sum::fragment_corner(0, 0), Sum::cols);
+    if (!in_->is_bare_) return false;
     staged_.aim(place.corner + Sum::fragment_corner(0, 0), place.entry.out, place.row_end);
     return staged_.is_simple();
   }
@@ -156,7 +156,7 @@ class LinearEpilogue {
       });
     };
     if constexpr (sizeof(T) == 2) {
-      if (!in_->staged.is_wide) [[likely]]
+      if (!in_->staged_.is_wide) [[likely]]
         return send_as(T{});
     }
     send_as(SumOf<T>{});
@@ -179,18 +179,18 @@ class LinearEpilogue {
 
   static TEGULA_DEVICE void close() { Staged::close(); }
 
-  [[nodiscard]] TEGULA_DEVICE bool is_slow() const { return !holds || in_->way != Way::rounded; }
+  [[nodiscard]] TEGULA_DEVICE bool is_slow() const { return !holds || in_->way_ != Way::rounded; }
 
  private:
   TEGULA_DEVICE void hold_whole(const Sum& sum, const OutputPlace& at) {
     if constexpr (rounds_whole) {
-      const Output& out = in_->linear;
+      const Output& out = in_->linear_;
       const float alpha = out.alpha;
       held_ = {};
       end_ = Sum::cols / piece_cols;
-      if (in_->is_bare) [[likely]] {
+      if (in_->is_bare_) [[likely]] {
         hold_as<T, Sum>([&](int i) { return sum.word(i); });
-      } else if (holds && in_->way == Way::activated) {
+      } else if (holds && in_->way_ == Way::activated) {
         tile_detail::with_short(out.activate, [&](const auto& activate) { hold_activated(sum, at, activate); });
       } else if (out.bias.rows == 0) {
         hold_as<T, Sum>([&](int i) { return alpha * sum.word(i); });
@@ -222,7 +222,7 @@ class LinearEpilogue {
   /// The sum's registers are one block, of which none is free until all are, so the strip has only the held ones to
   /// work in.
   TEGULA_DEVICE void hold_strip(const Sum& sum, int strip, const OutputPlace& at, const PerRow<Strip>& a) {
-    const Output& out = in_->linear;
+    const Output& out = in_->linear_;
     using Strips = Pieces<Sum, Strip::cols>;
     if (std::integral<T> && out.type == DType::int32) {
       Strips::visit(sum, strip,
@@ -231,10 +231,10 @@ class LinearEpilogue {
     }
     Strip x;
     if (has_addend()) {
-      Output::visit_real_type(out.type, [&]<class Out>(Out /*type*/) { in_->addend.template load<Out>(x, at); });
+      Output::visit_real_type(out.type, [&]<class Out>(Out /*type*/) { in_->addend_.template load<Out>(x, at); });
       Strips::visit(sum, strip, [&](const auto& piece) {
         map(x, piece, x,
-            [&](float value, float y) { return Output::plus_times(out.alpha * value, in_->addend.factor, y); });
+            [&](float value, float y) { return Output::plus_times(out.alpha * value, in_->addend_.factor, y); });
       });
     } else {
       Strips::visit(sum, strip, [&](const auto& piece) {
@@ -249,7 +249,7 @@ class LinearEpilogue {
     } else if (sizeof(T) == 1 || (out.alpha != 1 && !has_addend())) {
       mul(x, x, a);
     }
-    if (in_->adds_row) {
+    if (in_->adds_row_) {
       const auto add_bias = setting(x, [&](int i, float bias) { return x.word(i) + bias; });
       Output::visit_real_type(out.type, [&]<class Out>(Out /*type*/) {
         if constexpr (sizeof(Out) == 2) {
@@ -264,11 +264,11 @@ class LinearEpilogue {
                             [&]<class Out>(Out /*type*/) { hold_as<Out, Strip>([&](int i) { return x.word(i); }); });
   }
 
-  [[nodiscard]] TEGULA_DEVICE bool has_addend() const { return sizeof(T) == 2 && in_->addend.exists; }
+  [[nodiscard]] TEGULA_DEVICE bool has_addend() const { return sizeof(T) == 2 && in_->addend_.exists; }
 
   /// `a_scale`, and where `b_scale` is one number, that and alpha too.
   [[nodiscard]] TEGULA_DEVICE PerRow<Strip> row_factors(const OutputPlace& at) const {
-    const Output& out = in_->linear;
+    const Output& out = in_->linear_;
     PerRow<Strip> a;
     fill(a, 1);
     if (sizeof(T) == 1 && out.a_scale.rows > 0) load(a, shifted(out.a_scale, at.entry.a_scale), at.corner);
@@ -280,7 +280,7 @@ class LinearEpilogue {
   }
 
   [[nodiscard]] TEGULA_DEVICE bool has_column_scales() const {
-    return sizeof(T) == 1 && in_->linear.b_scale.col_stride != 0;
+    return sizeof(T) == 1 && in_->linear_.b_scale.col_stride != 0;
   }
 
   /// A visitor of pairs that sets each element to `value(element, y)`, for the y of its column in a row.
@@ -294,13 +294,13 @@ class LinearEpilogue {
 
   template <class Tile, class Out, class Visitor>
   TEGULA_DEVICE void with_fetched_bias(const OutputPlace& at, const Visitor& visit) const {
-    const int cols = static_cast<int>(in_->linear.out.cols) - static_cast<int>(at.corner.col);
+    const int cols = static_cast<int>(in_->linear_.out.cols) - static_cast<int>(at.corner.col);
     tile_detail::each_pair_below<Tile, Out>([&](int span) { return bias_[span]; }, cols, visit);
   }
 
   template <class Out>
   [[nodiscard]] TEGULA_DEVICE GlobalView<const Out> bias_at(const OutputPlace& at) const {
-    return shifted(Output::template as<const Out>(in_->linear.bias), at.entry.bias);
+    return shifted(Output::template as<const Out>(in_->linear_.bias), at.entry.bias);
   }
 
   /// Holds `value(element)`, rounded to `Out`, for each of this lane's elements of a tile.

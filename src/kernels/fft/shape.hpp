@@ -106,7 +106,10 @@ constexpr Shape shape_of(std::span<const int> radices, int leftover, bool has_re
   const auto lift_for = [&](double growth, int most) {
     int lift = most;
     square *= growth * (1 << 2 * most) / 16;
-    for (; square > 1; square /= 4) --lift;
+    while (square > 1) {
+      square /= 4;
+      --lift;
+    }
     shape.gain_bits += lift;
     return lift;
   };
