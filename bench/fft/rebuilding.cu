@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "kernels/fft/arithmetic/forms.hpp"
-#include "kernels/fft/device/rebuilding.hpp"
+#include "kernels/fft/device/byte_products.hpp"
 #include "kernels/global_memory.hpp"
 
 namespace tegula::bench {
@@ -19,7 +19,7 @@ struct ByKulisch {
 
   TEGULA_DEVICE Pair operator()(const Residues& first, const Residues& second) const {
     const auto sums = phase_a(first, second);
-    const auto rounded = [&](int i) { return fft::Doubles::nearest<true>(fft::Rebuilding(sums[i]).whole(), -64); };
+    const auto rounded = [&](int i) { return fft::Doubles::nearest(fft::Rebuilding(sums[i]).whole(), -64); };
     return {rounded(0), rounded(1)};
   }
 };
@@ -32,7 +32,7 @@ struct InFp64 {
     double high = 0;
     double low = 0;
     fft::each_index<fft::slices>([&](int slice) {
-      double& part = slice < 8 ? low : high;
+      double& part = slice < fft::slices - 4 ? low : high;
       part = part * 0x1p-8 + sums[slice];
     });
     high *= 0x1p-8;
@@ -74,7 +74,7 @@ struct ByGarner {
       const auto reduced = [&](std::uint32_t x) {
         return x - static_cast<std::uint32_t>(std::uint64_t{x} * (~0U / p + 1) >> 32U) * p;
       };
-      std::uint32_t digit = reduced((((residues[i / 4] >> (i % 4 * 8) & 255U) ^ 128U) + p - 128) * f.others[i]);
+      std::uint32_t digit = reduced((residues[i / 4] >> (i % 4 * 8) & 255U) * f.others[i]);
       fft::each_index<fft::moduli>([&](int j) {
         if (j < i) digit = reduced((digit + 2 * p - digits[j]) * f.inverses[i][j]);
       });
@@ -84,8 +84,7 @@ struct ByGarner {
     fft::each_index<fft::moduli>(
         [&](int i) { whole = whole * f.moduli[fft::moduli - 1 - i] + digits[fft::moduli - 1 - i]; });
     constexpr detail::Uint128 product = fft::all_moduli;
-    return fft::Doubles::nearest<true>(
-        static_cast<std::int64_t>((whole > product / 2 ? whole - product : whole) >> 62U), 62);
+    return fft::Doubles::nearest(static_cast<std::int64_t>((whole > product / 2 ? whole - product : whole) >> 62U), 62);
   }
 
   TEGULA_DEVICE Pair operator()(const Residues& first, const Residues& second) const {
@@ -124,9 +123,9 @@ TEGULA_KERNEL(rebuild_by_garner, Rebuild<ByGarner>);
 
 #if !TEGULA_ON_GPU
 std::vector<RebuildingWay> rebuilding_ways() {
-  return {{"Phase B by Kulisch", &rebuild_by_kulisch, 60, 1},
-          {"Phase B in FP64", &rebuild_in_fp64, 38, 1},
-          {"recursive Garner", &rebuild_by_garner, 778, 1 / static_cast<double>(fft::all_moduli)}};
+  return {{"Phase B by Kulisch", &rebuild_by_kulisch, 56, 1},
+          {"Phase B in FP64", &rebuild_in_fp64, 34, 1},
+          {"recursive Garner", &rebuild_by_garner, 801, 1 / static_cast<double>(fft::all_moduli)}};
 }
 #endif
 

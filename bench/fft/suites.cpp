@@ -57,7 +57,7 @@ Case cube_case(std::int64_t side, const std::string& kernel, std::string_view wa
 
     const model::Workload workload = model::workload_of(model::Operation::fft, side);
     const model::Way way = *std::ranges::find(workload.ways, way_name, &model::Way::name);
-    const double projected = time_of(way, workload.items, model::rates_of(device)).total();
+    const double projected = time_of(way, workload.items, model::rates_of(device)).total;
     const auto shares = [=](const Comparison& taken) {
       return Shares{{"projected over measured", projected / taken.our_seconds}};
     };
@@ -99,13 +99,13 @@ Case rebuilding_case(const RebuildingWay& way) {
 
 void check_rebuilding(const RebuildingWay& way, Device device, Stream stream) {
   constexpr std::int64_t count = RebuildingWork::block_numbers;
-  std::vector<std::int8_t> bytes(count * fft::moduli);
+  std::vector<std::uint8_t> bytes(count * fft::moduli);
   std::mt19937 random(1);
-  for (std::int8_t& byte : bytes) byte = static_cast<std::int8_t>(random());
-  Tensor residues(DType::int8, {count, fft::moduli}, device);
+  for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(random());
+  Tensor residues(DType::uint8, {count, fft::moduli}, device);
   Tensor results(DType::float64, {count}, device);
   std::vector<double> found(count, std::nan(""));
-  copy({bytes.data(), DType::int8, {count, fft::moduli}}, residues.view(), stream);
+  copy({bytes.data(), DType::uint8, {count, fft::moduli}}, residues.view(), stream);
   copy({found.data(), DType::float64, {count}}, results.view(), stream);
   const RebuildingWork work{static_cast<const std::uint32_t*>(residues.view().data),
                             static_cast<double*>(results.view().data), 1};
@@ -115,8 +115,8 @@ void check_rebuilding(const RebuildingWay& way, Device device, Stream stream) {
   for (std::int64_t number = 0; number < count; ++number) {
     detail::Uint128 sum = 0;
     for (int i = 0; i < fft::moduli; ++i) {
-      const auto p = static_cast<int>(ozaki::real_moduli.at(i));
-      sum = (sum + fft::all_moduli / p * ((bytes.at(number * fft::moduli + i) + p) % p)) % fft::all_moduli;
+      const std::uint32_t p = ozaki::real_moduli.at(i);
+      sum = (sum + fft::all_moduli / p * (bytes.at(number * fft::moduli + i) % p)) % fft::all_moduli;
     }
     const double wanted = static_cast<double>(sum) / static_cast<double>(fft::all_moduli);
     if (!(std::abs(std::remainder(found.at(number) * way.scale - wanted, 1)) <= 0x1p-50))

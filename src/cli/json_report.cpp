@@ -183,7 +183,7 @@ std::string as_json(const Fp64Report& report) {
                               {"work_seconds", time.work},
                               {"memory_seconds", time.traffic},
                               {"rebuild_seconds", time.rebuild},
-                              {"seconds", time.total()},
+                              {"seconds", time.total},
                               {"bound", name_of(time.bound)}});
     }
     chip["roof_seconds"] = workload.roof(rates);

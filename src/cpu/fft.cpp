@@ -7,6 +7,7 @@
 
 #include "cpu/each.hpp"
 #include "kernels/fft/line.hpp"
+#include "kernels/fft/results.hpp"
 #include "kernels/fft/rows.hpp"
 #include "kernels/fft/stages.hpp"
 
@@ -41,48 +42,62 @@ void butterfly_round(Core core, const fft::Tables& tables, int round) {
   fft::round_by_butterflies<HostMemory>(core, tables, tables.shape.rounds.at(round), fft::Radices{});
 }
 
-template <std::size_t Count>
-std::int32_t dot(const std::int8_t* a, const std::array<std::int8_t, Count>& b) {
+template <class Byte, std::size_t Count>
+std::int32_t dot(const void* a, const void* b) {
   std::int32_t sum = 0;
-  for (std::size_t i = 0; i < Count; ++i) sum += a[i] * b[i];
+  for (std::size_t i = 0; i < Count; ++i) sum += static_cast<const Byte*>(a)[i] * static_cast<const Byte*>(b)[i];
   return sum;
 }
 
-using Row = std::array<std::int8_t, fft::matrix_side>;
+/// The residues of one part of each of a transform's points, in the order that a matrix has its columns.
+class Row {
+ public:
+  void set(int col, std::int64_t x) {
+    const auto digits = fft::digits_of(x);
+    const int offset = fft::entry_offset(0, col);
+    fft::each_modulus([&](auto m) {
+      const std::int32_t sum = dot<std::int8_t, 8>(&digits, &fft::digit_weights.at(m.index));
+      residues_.at(m.index).at(offset) = m.reduced(fft::head_start + sum);
+    });
+  }
 
-/// One part of a result, from the row's residues and that part's line in the first of the matrices.
-std::int64_t product_of(const std::array<Row, fft::moduli>& rows, const std::int8_t* line) {
-  std::array<std::int8_t, fft::moduli> residues{};
-  fft::each_modulus([&](int i, const fft::Modulus& m) {
-    const std::int32_t sum = dot(line + std::ptrdiff_t{i} * fft::matrix_bytes, rows.at(i));
-    residues.at(i) = static_cast<std::int8_t>(m.reduced(m.lap + sum));
-  });
-  std::array<std::int32_t, fft::slices> sums{};
-  for (int slice = 0; slice < fft::slices; ++slice)
-    sums.at(slice) = dot(reinterpret_cast<const std::int8_t*>(fft::weight_slices.at(slice).data()), residues);
-  return fft::Rebuilding(sums).whole();
-}
+  [[nodiscard]] std::int64_t times(const std::uint8_t* matrices, int row) const {
+    std::array<std::uint8_t, fft::moduli> residues{};
+    fft::each_modulus([&](auto m) {
+      const std::uint8_t* const first = matrices + (m.index * fft::matrix_bytes + fft::entry_offset(row, 0));
+      residues.at(m.index) = m.reduced(dot<std::uint8_t, fft::row_points>(first, &residues_.at(m.index)));
+    });
+    std::array<std::int32_t, fft::slices> sums{};
+    for (int slice = 0; slice < fft::slices; ++slice)
+      sums.at(slice) = dot<std::uint8_t, fft::moduli>(&fft::weight_slices.at(slice), &residues);
+    return fft::Rebuilding(sums).whole();
+  }
+
+ private:
+  std::array<std::array<std::uint8_t, fft::row_points>, fft::moduli> residues_{};
+};
 
 void residue_round(Core core, const fft::Tables& tables, int number) {
   const fft::Round& round = tables.shape.rounds.at(number);
-  const auto* const matrices =
-      reinterpret_cast<const std::int8_t*>(tables.matrices) + std::ptrdiff_t{number} * tables.round_bytes();
+  const std::uint8_t* const matrices = tables.matrices + std::ptrdiff_t{number} * fft::round_bytes(tables.digits);
   for (unsigned index = 0; index < round.in_line; ++index) {
     const fft::Start start = fft::Start::of(round, index);
     const auto slot = [&](int j) { return tables.shape.slot(start.point + j * static_cast<int>(round.span)); };
-    std::array<Row, fft::moduli> rows{};
-    for (int j = 0; j < round.radix; j += 2) {
-      const Point second = j + 1 < round.radix ? core.get(slot(j + 1)) : Point{};
-      fft::each_modulus([&](int i, const fft::Modulus& m) {
-        const std::uint32_t four = fft::residues_of<fft::Digits::int8, HostMemory>(core.get(slot(j)), second, m);
-        std::memcpy(&rows.at(i).at(std::size_t{2} * j), &four, sizeof(four));
-      });
+    Row re;
+    Row im;
+    for (int j = 0; j < round.radix; ++j) {
+      re.set(j, core.get(slot(j)).re);
+      im.set(j, core.get(slot(j)).im);
     }
-    for (int k = 0; k < round.radix; ++k) {
-      const std::int8_t* const line = matrices + std::ptrdiff_t{2} * k * fft::matrix_side;
-      const Point result{product_of(rows, line), product_of(rows, line + fft::matrix_side)};
-      core.put(slot(k),
-               round.span == 1 ? result : fft::turned(result, tables.twiddles[round.twiddle_of(k, start.place)]));
+    const auto sum = [&](int row) { return Point{re.times(matrices, row), im.times(matrices, row)}; };
+    for (int row = 0; row < round.radix; row += 2) {
+      const std::array results = fft::results_of(sum(row), sum(row + 1), row == 0);
+      for (int i = 0; i < 2; ++i) {
+        const int k = fft::result_of(round.radix, row + i);
+        if (k == round.radix) continue;
+        const Point x = results.at(i);
+        core.put(slot(k), round.span == 1 ? x : fft::turned(x, tables.twiddles[round.twiddle_of(k, start.place)]));
+      }
     }
   }
 }

@@ -6,7 +6,7 @@
 namespace tegula::model {
 namespace {
 
-/// The paper's figure for the integer pipes. Tegula's ways take it too.
+/// The paper's figure for the integer pipes. Tegula's ways take it too, but where an H100 has shown their own.
 constexpr double integer_efficiency = 0.63;
 /// A copy reaches this much of an H100's bandwidth.
 constexpr double memory_efficiency = 0.9;
@@ -14,13 +14,20 @@ constexpr double memory_efficiency = 0.9;
 constexpr Demand instructions(double count) { return {Resource::issue, count, integer_efficiency}; }
 constexpr Demand moving(double bytes) { return {Resource::memory, bytes, memory_efficiency}; }
 
-/// Instructions for each point, counted in the loops of the code for sm90, on lines of 512 and 1024. A pass is the mean
-/// of a cube's three.
-constexpr double fixed_pass_instructions = 90;
-constexpr double ozaki_pass_instructions = 115;
+/// Instructions for each point, as Nsight Compute counts them for lines of 512 and 1024. A pass is the mean of a cube's
+/// three.
+constexpr double fixed_pass_instructions = 86;
+constexpr double ozaki_pass_instructions = 100;
 constexpr double bit_instructions = 12;
-constexpr double int8_round_instructions = 400;
-constexpr double fp8_round_instructions = 1700;
+constexpr double int8_round_instructions = 279;
+constexpr double fp8_round_instructions = 935;
+
+/// Fitted to an H100's times for 512³ and 1024³. Of a cube's three passes, two lie across their lines.
+constexpr double pass_efficiency = 0.78;
+constexpr double int8_issue_efficiency = 0.76;
+constexpr double fp8_issue_efficiency = 0.67;
+
+constexpr Demand passing(FftPath path) { return {Resource::memory, 32 * path.passes, pass_efficiency}; }
 
 constexpr std::string_view fp8_advice = "the fp8 route, which Tegula has only for Hopper";
 
@@ -88,22 +95,23 @@ Workload fft(double n) {
 
 Way fixed_fft(FftPath path) {
   return {"fixed", "fftn with method=\"fixed\"",
-          instructions(path.passes * fixed_pass_instructions + path.bits * bit_instructions), moving(32 * path.passes)};
+          instructions(path.passes * fixed_pass_instructions + path.bits * bit_instructions), passing(path)};
 }
 
 Way ozaki_fft(FftPath path, Resource matrix_unit) {
   const bool is_fp8 = matrix_unit == Resource::fp8;
-  // For each of a point's two parts, a round has 16 moduli of 64 terms, and Phase A 12 slices of 64.
-  const auto products = [&](Resource unit, int count) {
-    return Demand{unit, 2 * 2 * 64.0 * count * path.rounds, 2.0 / 3};
-  };
-  return {is_fp8 ? "ozaki, fp8" : "ozaki, int8",
-          is_fp8 ? fp8_advice : "fftn with method=\"ozaki\"",
-          products(matrix_unit, is_fp8 ? 4 * 16 : 16),
-          moving(32 * path.passes),
-          instructions(path.passes * ozaki_pass_instructions +
-                       path.rounds * (is_fp8 ? fp8_round_instructions : int8_round_instructions)),
-          products(Resource::int8, 12)};
+  // Each of a point's two parts has 16 moduli of 32 terms. Its residues take as much again, and Phase A 10 slices
+  // of 64.
+  const auto products = [&](Resource unit, int terms) { return Demand{unit, 2 * 2.0 * terms * path.rounds, 2.0 / 3}; };
+  const double count =
+      path.passes * ozaki_pass_instructions + path.rounds * (is_fp8 ? fp8_round_instructions : int8_round_instructions);
+  return {.name = is_fp8 ? "ozaki, fp8" : "ozaki, int8",
+          .advice = is_fp8 ? fp8_advice : "fftn with method=\"ozaki\"",
+          .work = products(matrix_unit, (is_fp8 ? 4 : 1) * 16 * 32),
+          .traffic = passing(path),
+          .rebuild = Demand{Resource::issue, count, is_fp8 ? fp8_issue_efficiency : int8_issue_efficiency},
+          .phase_a = products(Resource::int8, 16 * 32 + 10 * 64),
+          .is_fused = true};
 }
 
 Workload workload_of(Operation operation, std::int64_t side) {
@@ -124,6 +132,8 @@ WayTime time_of(const Way& way, double items, const Rates& rates) {
   };
   const Demand phase_a = way.phase_a.value_or(Demand{});
   WayTime time{seconds(way.work) + seconds(phase_a), seconds(way.traffic), way.rebuild ? seconds(*way.rebuild) : 0};
+  time.total = way.is_fused ? std::max(time.work + time.rebuild, time.traffic)
+                            : std::max(time.work, time.traffic) + time.rebuild;
   if (time.work > time.traffic)
     time.bound = seconds(phase_a) > seconds(way.work) ? phase_a.resource : way.work.resource;
   if (way.rebuild && time.rebuild > std::max(time.work, time.traffic)) time.bound = way.rebuild->resource;
@@ -132,7 +142,7 @@ WayTime time_of(const Way& way, double items, const Rates& rates) {
 
 const Way& best_way(const Workload& workload, const Rates& rates) {
   return *std::ranges::min_element(workload.ways, {}, [&](const Way& way) {
-    return std::pair(way.advice.empty(), time_of(way, workload.items, rates).total());
+    return std::pair(way.advice.empty(), time_of(way, workload.items, rates).total);
   });
 }
 

@@ -26,6 +26,8 @@ struct Way {
   Demand traffic;                   ///< β·Q
   std::optional<Demand> rebuild{};  ///< γ·outputs
   std::optional<Demand> phase_a{};  ///< more work, which may be on another unit
+  /// Its rebuilding is in the kernel that moves the data, and so hides the traffic too.
+  bool is_fused = false;
 };
 
 /// A rate that a chip needs for each byte a second of its bandwidth, or it cannot reach the memory's roof.
@@ -70,8 +72,7 @@ struct WayTime {
   double traffic = 0;
   double rebuild = 0;
   Resource bound = Resource::memory;  ///< that of the largest of the three
-
-  [[nodiscard]] double total() const { return (work > traffic ? work : traffic) + rebuild; }
+  double total = 0;
 };
 
 WayTime time_of(const Way& way, double items, const Rates& rates);

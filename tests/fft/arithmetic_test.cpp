@@ -9,6 +9,7 @@
 #include "kernels/fft/arithmetic/forms.hpp"
 #include "kernels/fft/arithmetic/roots.hpp"
 #include "kernels/fft/host/lengths.hpp"
+#include "kernels/fft/tiles.hpp"
 
 namespace tegula::fft {
 namespace {
@@ -50,10 +51,12 @@ TEST(FftArithmetic, ConversionsRoundToNearest) {
     const int unit = static_cast<int>(random() % 2200) - 1160;
     mpfr_set_si_2exp(exact, x, unit, MPFR_RNDN);
     const double nearest = mpfr_get_d(exact, MPFR_RNDN);
-    ASSERT_EQ(std::bit_cast<double>(Doubles::nearest<false>(x, unit)), nearest) << x << ", " << unit;
-    if (Doubles::is_ordinary(unit)) {
-      ASSERT_EQ(std::bit_cast<double>(Doubles::nearest<true>(x, unit, INT64_MIN)), -nearest) << x << ", " << unit;
-    }
+    // Together they take the short way, if all four parts are long enough.
+    const auto [first, second] = Doubles(true).stored(std::array{Point{x, x}, Point{-x, -x}}, unit);
+    for (const std::int64_t found : {Doubles::nearest(x, unit), first.re, second.im})
+      ASSERT_EQ(std::bit_cast<double>(found), nearest) << x << ", " << unit;
+    for (const std::int64_t found : {first.im, second.re})
+      ASSERT_EQ(std::bit_cast<double>(found), -nearest) << x << ", " << unit;
     if (!std::isfinite(nearest)) continue;
     const int coarser = std::max(std::ilogb(nearest), -1022) - 61 + static_cast<int>(random() % 80);
     ASSERT_EQ(Doubles().fixed({std::bit_cast<std::int64_t>(nearest)}, coarser).re,
@@ -108,17 +111,45 @@ TEST(FftArithmetic, NoSquareIsShortByMoreThanItsAllowance) {
 
 /// By the product of a subnormal float that a GPU makes, which is exact in a double.
 TEST(FftArithmetic, FloatsFindEveryResidue) {
-  each_modulus([](int /*index*/, const Modulus& m) {
-    const double reciprocal = 1 / static_cast<float>(m.value);
+  each_modulus([](auto m) {
+    constexpr double reciprocal = detail::reciprocal_above<m.value>;
     std::uint32_t wrong = 0;
-    for (std::uint32_t number = 0; number <= (1U << 20U) + m.lap; ++number) {
-      const auto quotient = static_cast<std::uint32_t>(std::lrint(number * reciprocal));
-      const int residue = static_cast<std::int8_t>(m.reduced(number));  // NOLINT(*-signed-char-misuse)
-      wrong += residue != static_cast<std::int8_t>(number - quotient * m.value) ? 1 : 0;
-      wrong += (number - residue) % m.value != 0 ? 1 : 0;
-    }
+    for (std::uint32_t number = 0; number < 1U << 22U; ++number)
+      wrong += static_cast<std::uint32_t>(number * reciprocal) != number / m.value ? 1 : 0;
     EXPECT_EQ(wrong, 0) << m.value;
   });
+}
+
+TEST(FftArithmetic, ARebuiltSumIsWithinASixtyFourthOfTheNearest) {
+  std::mt19937_64 random(5);
+  const mpfr_prec_t precision = 256;
+  mpfr_t exact;
+  mpfr_t term;
+  mpfr_inits2(precision, exact, term, nullptr);
+  double total = 0;
+  constexpr int trials = 20000;
+  for (int trial = 0; trial < trials; ++trial) {
+    std::array<std::int32_t, slices> sums{};
+    mpfr_set_zero(exact, 1);
+    each_modulus([&](auto m) {
+      const std::uint32_t residue = trial % 2 == 0 ? random() % m.value : random() % 2 * (m.value - 1);
+      for (int slice = 0; slice < slices; ++slice)
+        sums.at(slice) +=
+            static_cast<int>(residue * (weight_slices.at(slice).at(m.index / 4) >> m.index % 4 * 8 & 255U));
+      mpfr_set_ui_2exp(term, residue, 64, MPFR_RNDN);
+      mpfr_div_ui(term, term, m.value, MPFR_RNDN);
+      mpfr_add(exact, exact, term, MPFR_RNDN);
+    });
+    mpfr_sub_si(exact, exact, Rebuilding(sums).whole(), MPFR_RNDN);
+    mpfr_set_ui_2exp(term, 1, 64, MPFR_RNDN);
+    mpfr_remainder(exact, exact, term, MPFR_RNDN);
+    const double error = mpfr_get_d(exact, MPFR_RNDN);
+    ASSERT_LE(std::abs(error), 0.5 + 1.0 / 64) << trial;
+    total += error;
+  }
+  mpfr_clears(exact, term, nullptr);
+  // Four standard deviations of an even error's mean.
+  EXPECT_LE(std::abs(total / trials), 4 / std::sqrt(12.0 * trials));
 }
 
 TEST(FftShapes, EveryLineFitsItsWarp) {
@@ -128,7 +159,7 @@ TEST(FftShapes, EveryLineFitsItsWarp) {
         ASSERT_LE(shape.pitch * shape.warp_lines(), warp_slots) << length;
         for (int r = 0; has_residues && r < shape.round_count; ++r) {
           const Round& round = shape.rounds.at(r);
-          ASSERT_LE(shape.warp_lines() * round.in_line, Spot::rows * round.in_row) << length;
+          ASSERT_LE(shape.warp_lines() * round.in_line, most_tiles * tile_rows * round.in_row) << length;
         }
         ASSERT_LE(shape.covered, lane_points << shape.lane_bits) << length;
       }

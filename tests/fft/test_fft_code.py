@@ -22,9 +22,11 @@ def function_in(code, name):
 
 
 def loops_in(code, name):
-    """The instructions in each."""
-    jumps = [(address, re.search(r"BRA (?:\S+, )?0x(\w+)", text)) for address, text in function_in(code, name)]
-    return [(address - int(jump[1], 16)) // 16 + 1 for address, jump in jumps if jump and int(jump[1], 16) < address]
+    """The instructions of each, the shortest first."""
+    function = function_in(code, name)
+    jumps = [(address, re.search(r"BRA (?:\S+, )?0x(\w+)", text)) for address, text in function]
+    loops = [[text for at, text in function if int(jump[1], 16) <= at <= end] for end, jump in jumps if jump]
+    return sorted(filter(None, loops), key=len)
 
 
 @pytest.mark.parametrize("stem", FILES)
@@ -44,14 +46,15 @@ def test_the_benchmarks_counts_of_instructions_are_the_codes():
     stated = re.findall(r"&(rebuild_\w+), (\d+),", (ROOT / "bench/fft/rebuilding.cu").read_text())
     assert len(stated) == 3
     for name, count in stated:
-        loop = max(loops_in(sass_of(REBUILDING), name))
+        loop = len(loops_in(sass_of(REBUILDING), name)[-1])
         # A step of the loop has two outputs. Another release of nvcc differs by a few.
         assert loop / 2 == pytest.approx(int(count), rel=0.1)
 
 
-def test_the_models_count_for_a_round_is_the_codes():
-    [stated] = re.findall(r"int8_round_instructions = (\d+)", (ROOT / "src/model/tme.cpp").read_text())
-    loops = sorted(loops_in(code_of("int8_residues"), "fft_int8_lines"))
-    # The longest are those of the rounds, the tiles, the results' way out, and a tile's four groups of results.
-    group, tile = loops[-4], loops[-2]
-    assert (tile + 3 * group) / 16 == pytest.approx(int(stated), rel=0.1)
+@pytest.mark.parametrize("digits", ["int8", "fp8"])
+def test_the_models_count_for_a_round_is_the_codes(digits):
+    [stated] = re.findall(rf"{digits}_round_instructions = (\d+)", (ROOT / "src/model/tme.cpp").read_text())
+    loops = loops_in(code_of(f"{digits}_residues"), f"fft_{digits}_lines")
+    pair, tile, *_ = [len(loop) for loop in loops if any("IMMA" in text for text in loop)]
+    # A lane has four pairs of points in a tile.
+    assert (tile + 3 * pair) / 8 == pytest.approx(int(stated), rel=0.1)

@@ -19,7 +19,6 @@ struct CodeOperations : Probe<256> {
     record(io, 1, isa::multiply_pairs(a, b));
     record(io, 2, isa::narrow_to_fp8<fp8_e4m3>(std::bit_cast<float>(a), std::bit_cast<float>(b)));
     record(io, 3, isa::narrow_to_fp8<fp8_e5m2>(std::bit_cast<float>(a), std::bit_cast<float>(b)));
-    record(io, 4, isa::choose_bits(0x88008800, a, b));
   }
 };
 
@@ -39,13 +38,12 @@ TEST_P(CodeTwins, SpreadMultiplyAndNarrow) {
     const auto plain = [](Word half) { return (half & 0x7fffU) > 0x7f80 ? 0x7fffU : half & 0xffffU; };
     return index / pairs == 1 && plain(twin) == plain(seen) && plain(twin >> 16U) == plain(seen >> 16U);
   };
-  const Words got = compare<Word>(words, {{"spread_bytes", "multiply_pairs", "e4m3", "e5m2", "choose_bits"}, pairs},
+  const Words got = compare<Word>(words, {{"spread_bytes", "multiply_pairs", "e4m3", "e5m2"}, pairs},
                                   plainly(probe_code_operations, {pairs / CodeOperations::threads}), differs_in_nans);
   EXPECT_EQ(got[0], 0xffc4ff81);
   EXPECT_EQ(got[pairs], 0xc440c040) << "1.5 times -512, and -3 times 2^-126 times 2^126";
   EXPECT_EQ(got[2 * pairs], 0xfe3c) << "1.5, and -448";
   EXPECT_EQ(got[3 * pairs], 0xe03e) << "1.5, and -512";
-  EXPECT_EQ(got[4 * pairs], 0x4c00f680);
 }
 
 INSTANTIATE_TEST_SUITE_P(Isa, CodeTwins, both_devices(), device_label);

@@ -99,6 +99,7 @@ TEGULA_KERNEL(probe_matrix_moves, MatrixMoves);
 TEGULA_KERNEL(probe_mma_bf16, WarpProduct<bf16, float, Word>);
 TEGULA_KERNEL(probe_mma_fp16, WarpProduct<fp16, float, Word, true>);
 TEGULA_KERNEL(probe_mma_int8, WarpProduct<std::int8_t, std::int32_t, Word>);
+TEGULA_KERNEL(probe_mma_uint8, WarpProduct<std::uint8_t, std::int32_t, Word>);
 TEGULA_KERNEL(probe_mma_double, WarpProduct<double, double, double>);
 // Every width once, and each type with each pair of transposes once.
 TEGULA_KERNEL(probe_wgmma_32, WarpGroupProduct<bf16, 32, false, false>);
@@ -192,6 +193,7 @@ TEST_P(MatrixTwins, MultiplyInAWarp) {
   // About half of these sums wrap.
   std::fill_n(bits.begin() + sums, sums / 2, std::numeric_limits<std::int32_t>::max());
   compare(bits, {{"mma<int8>"}, sums}, plainly(probe_mma_int8));
+  compare(bits, {{"mma<uint8>"}, sums}, plainly(probe_mma_uint8));
   compare_products<double, double>("mma<double>", 2 * sums, sums, plainly(probe_mma_double));
 }
 

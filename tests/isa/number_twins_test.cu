@@ -70,8 +70,9 @@ struct WordOperations : Probe<256> {
     }
     const auto [a, b, c, d, e] = sum.words;
     record(io, 0, detail::select_bits(d, detail::funnel_left(a, b, c), e));
-    record(io, 1, detail::keep_and_set(detail::pick_bytes<0x7250>(a, e), b, c));
-    record(io, 2, detail::with_sign_of(a, static_cast<int>(b)) ^ detail::nearest_quotient(e >> 9U, 253));
+    record(io, 1,
+           detail::keep_and_set(detail::pick_bytes<0x7250>(a, e), b, c) ^ detail::push_bytes(d, a >> 24U, c >> 24U));
+    record(io, 2, detail::with_sign_of(a, static_cast<int>(b)) ^ detail::small_remainder<253>(e >> 10U));
     const std::int64_t total =
         detail::multiply_add(static_cast<int>(a), static_cast<int>(b), static_cast<int>(c) * std::int64_t{d / 2});
     record(io, 3, static_cast<Word>(total));
@@ -185,7 +186,7 @@ TEST_P(NumberTwins, ShiftMaskMultiplyAndCarry) {
   std::ranges::copy(Words{~0U, ~0U, ~0U, ~0U, 6, 1, 0, 0, 0, 0}, words.begin());
   // The one number whose negation wraps.
   words[10] = words[11] = 1U << 31U;
-  Output output{{"funnel_left, select_bits", "pick_bytes, keep_and_set", "with_sign_of, nearest_quotient",
+  Output output{{"funnel_left, select_bits", "pick_bytes, keep_and_set, push_bytes", "with_sign_of, small_remainder",
                  "multiply_add, low", "multiply_add, high"},
                 WordOperations::threads};
   output.sections.resize(15, "add_words and subtract_words");

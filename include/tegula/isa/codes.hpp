@@ -25,17 +25,6 @@ TEGULA_DEVICE std::uint32_t spread_bytes(std::uint32_t low, std::uint32_t high) 
 #endif
 }
 
-/// The bits of `chosen` where `mask` has ones, and elsewhere those of `other`. With a constant mask, NVIDIA's compiler
-/// would take two instructions.
-TEGULA_DEVICE std::uint32_t choose_bits(std::uint32_t mask, std::uint32_t chosen, std::uint32_t other) {
-#if defined(__CUDA_ARCH__)
-  asm("lop3.b32 %0, %0, %1, %2, 0xe4;" : "+r"(chosen) : "r"(other), "r"(mask));
-  return chosen;
-#else
-  return (chosen & mask) | (other & ~mask);
-#endif
-}
-
 /// Two products of bfloat16s, to nearest even. It keeps subnormals.
 TEGULA_DEVICE std::uint32_t multiply_pairs(std::uint32_t a, std::uint32_t b) {
 #if defined(__CUDA_ARCH__)

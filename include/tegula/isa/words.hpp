@@ -1,7 +1,8 @@
-// Operations on 32-bit words, for kernels that are bound by their count. Each is one instruction, which NVIDIA's
+// Operations on 32-bit words, for kernels that are bound by their count. Each is an instruction or two, which NVIDIA's
 // compiler does not find from the plain form. That form is the twin, and serves AMD and the CPU too.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "tegula/formats/kulisch.hpp"
@@ -33,6 +34,16 @@ TEGULA_ANYWHERE std::uint32_t pick_bytes(std::uint32_t low, std::uint32_t high) 
   return word;
 }
 
+/// Moves a word's lower half up, and puts two numbers of 0 to 255 under it.
+TEGULA_ANYWHERE std::uint32_t push_bytes(std::uint32_t word, std::uint32_t high, std::uint32_t low) {
+#if defined(__CUDA_ARCH__)
+  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(word) : "r"(high), "r"(low));
+  return word;
+#else
+  return word << 16U | high << 8U | low;
+#endif
+}
+
 /// `word & kept | set`.
 TEGULA_ANYWHERE std::uint32_t keep_and_set(std::uint32_t word, std::uint32_t kept, std::uint32_t set) {
 #if defined(__CUDA_ARCH__)
@@ -53,15 +64,27 @@ TEGULA_ANYWHERE std::uint32_t select_bits(std::uint32_t mask, std::uint32_t chos
 #endif
 }
 
-/// The integer nearest to `number`/`divisor`, for a number under 2²³ and an odd constant. Such a word is a subnormal
-/// float, and so is its product. The reciprocal's error cannot carry a quotient past a half.
-TEGULA_ANYWHERE std::uint32_t nearest_quotient(std::uint32_t number, std::uint32_t divisor) {
+/// The least float that is more than 1/`Divisor`.
+template <std::uint32_t Divisor>
+inline constexpr float reciprocal_above = [] {
+  const std::uint64_t scale = std::uint64_t{std::bit_ceil(Divisor)} << 23U;
+  const std::uint64_t digits = scale / Divisor + 1;
+  return static_cast<float>(digits) / static_cast<float>(scale);
+}();
+
+/// For a number under 2²² and a constant of up to 256. Such a word is a subnormal float, and so are its products. The
+/// reciprocal is too large by less than would carry a quotient to the next integer.
+template <std::uint32_t Divisor>
+TEGULA_ANYWHERE std::uint32_t small_remainder(std::uint32_t number) {
 #if defined(__CUDA_ARCH__)
-  asm("mul.rn.f32 %0, %0, %1;" : "+r"(number) : "f"(1 / static_cast<float>(divisor)));
-  return number;
-#else
-  return (number + divisor / 2) / divisor;
+  if constexpr (!std::has_single_bit(Divisor)) {
+    asm("{ .reg .f32 q; mul.rz.f32 q, %0, %1; fma.rn.f32 %0, q, %2, %0; }"
+        : "+r"(number)
+        : "f"(reciprocal_above<Divisor>), "f"(-static_cast<float>(Divisor)));
+    return number;
+  }
 #endif
+  return number % Divisor;
 }
 
 /// Negated if the highest bit of `head` is set. It wraps. A predicate leaves the unit that selects and shifts free.

@@ -46,7 +46,7 @@ std::string describe(const model::Workload& workload, const model::Rates& chip) 
     const model::WayTime time = time_of(way, workload.items, chip);
     text +=
         fmt::format("  {:<28}{:>9}{:>9}{:>9}{:>9}  {}\n", way.name, milliseconds(time.work), milliseconds(time.traffic),
-                    way.rebuild ? milliseconds(time.rebuild) : "", milliseconds(time.total()), name_of(time.bound));
+                    way.rebuild ? milliseconds(time.rebuild) : "", milliseconds(time.total), name_of(time.bound));
   }
   return text + fmt::format("\n  The memory's roof is {} ms. Use {}.\n", milliseconds(workload.roof(chip)),
                             best_way(workload, chip).advice);

@@ -1,4 +1,4 @@
-// One line, from memory to its results, as the lanes of a GPU and a core of the CPU both do it. A `Team` is
+// One line, from its points to its results, as the lanes of a GPU and a core of the CPU both do it. A `Team` is
 //
 //   const Shape& shape();
 //   static constexpr bool knows_shape;  // at compile time. Its length is then a power of two.
@@ -89,65 +89,6 @@ template <class Memory, class Team, int... R>
 TEGULA_ANYWHERE void round_by_butterflies(const Team& team, const Tables& tables, const Round& round,
                                           std::integer_sequence<int, R...> /*radices*/) {
   ((round.radix == R ? round_of<R, Memory>(team, tables, round) : void()), ...);
-}
-
-/// Takes a line's results out, in their natural order.
-template <class Memory, class Team>
-TEGULA_ANYWHERE void write_results(const Team& team, const Pass& pass, const BatchOffsets& line, int unit) {
-  const Tables& tables = pass.tables;
-  const Shape& shape = team.shape();
-  Side to = pass.to.shifted(line.out + team.lane() * pass.to_step);
-  unit += pass.scale.exponent - shape.gain_bits + (tables.turning.whole != 0 ? 2 : 0);
-
-  const auto leftover_sum = [&](Place place) {
-    Point sum;
-    for (int j = 0, turn = 0; j < shape.leftover; ++j) {
-      sum = sum + turned(team.get(place.slot + j) << shape.leftover_lift,
-                         Memory::load(tables.twiddles + shape.first_leftover_twiddle + turn));
-      turn += turn + place.digit < shape.leftover ? place.digit : place.digit - shape.leftover;
-    }
-    return sum;
-  };
-  const auto turning = [&](int k) {
-    const std::int64_t turn = k * (line.bias + pass.first_number);
-    const Point low = Memory::load(tables.turns + (turn & (tables.turning.lows() - 1)));
-    const Point high = Memory::load(tables.turns + tables.turning.lows() + (turn >> tables.turning.low_bits));
-    const Point quarter = turned(low, Twiddle::of(high));
-    return Twiddle::of(quarter << 2);
-  };
-
-  const std::int64_t step = Memory::opaque(2 * team.lanes() * pass.to_step);
-  for (int first = team.lane(); first < shape.length; first += sweep_points * team.lanes()) {
-    const auto is_there = [&](int i) { return Team::knows_shape || first + i * team.lanes() < shape.length; };
-    const auto index = [&](int i) { return is_there(i) ? first + i * team.lanes() : first; };
-    std::array<Point, sweep_points> x;
-    if constexpr (Team::knows_shape) {
-      each_index<sweep_points>(
-          [&](int i) { x[i] = team.get(shape.place(first).slot + shape.place(i * team.lanes()).slot); });
-    } else {
-      std::array<Place, sweep_points> places{};
-      each_index<sweep_points>([&](int i) { places[i] = Memory::load(tables.places + index(i)); });
-      each_index<sweep_points>([&](int i) { x[i] = team.get(places[i].slot); });
-      if (shape.leftover > 1) each_index<sweep_points>([&](int i) { x[i] = leftover_sum(places[i]); });
-    }
-    if (!pass.scale.factor.is_whole()) each_index<sweep_points>([&](int i) { x[i] = times(x[i], pass.scale.factor); });
-    if (tables.turning.whole != 0) each_index<sweep_points>([&](int i) { x[i] = turned(x[i], turning(index(i))); });
-    const auto write = [&](const auto& stored) {
-      each_index<sweep_points>([&](int i) {
-        const Point bits = stored(x[i]);
-        if (is_there(i)) to.write<Memory>(0, bits);
-        to.data += step;
-      });
-    };
-    const Doubles doubles(to.conjugates);
-    if (to.is_packed) {
-      write([&](Point result) { return Packed::stored(result, unit); });
-    } else if (Doubles::is_ordinary(unit)) {
-      write([&](Point result) { return doubles.stored<true>(result, unit); });
-    } else {
-      write([&](Point result) { return doubles.stored(result, unit); });
-    }
-  }
 }
 
 }  // namespace tegula::fft

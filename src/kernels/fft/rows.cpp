@@ -45,7 +45,7 @@ double seconds_for(const FftProblem& problem, const Route& route, const DeviceIn
   const model::Resource unit = route.digits == Digits::fp8 ? model::Resource::fp8 : model::Resource::int8;
   const model::Way way = route.has_residues ? model::ozaki_fft(path, unit) : model::fixed_fft(path);
   constexpr double launch_seconds = 3e-6;
-  return model::time_of(way, points, model::rates_of(device)).total() +
+  return model::time_of(way, points, model::rates_of(device)).total +
          2 * launch_seconds * static_cast<double>(axes_in_turn(problem).size());
 }
 
@@ -57,13 +57,12 @@ plan::Candidate<FftProblem> row_of(std::string name, Target target, const Route&
     if (problem.method == FftProblem::Method::any || problem.method == own) return std::nullopt;
     return route.has_residues ? "its method is ozaki, not fixed" : "its method is fixed, not ozaki";
   };
-  return {
-      std::move(name),
-      target,
-      refusal,
-      [=](const FftProblem& problem, const DeviceInfo& device) { return seconds_for(problem, route, device); },
-      [=](const FftProblem& problem, runtime::Backend& backend) { return plan_for(problem, route, backend.info()); },
-      true};
+  return {std::move(name),
+          target,
+          refusal,
+          [=](const FftProblem& problem, const DeviceInfo& device) { return seconds_for(problem, route, device); },
+          [=](const FftProblem& problem, runtime::Backend& backend) { return plan_for(problem, route, backend); },
+          true};
 }
 
 plan::Catalogue<FftProblem> gpu_rows() {

@@ -17,7 +17,9 @@ inline constexpr int longest_line = 1024;
 inline constexpr int lane_points = 32;
 /// A lane takes its points so many at a time, to have that many loads in flight.
 inline constexpr int sweep_points = 4;
+inline constexpr int most_rounds = 6;
 inline constexpr int block_warps = 4;
+inline constexpr int block_thread_bits = std::countr_zero(32U * block_warps);
 /// Of the longest line, or of the lines that take its place, with their gaps.
 inline constexpr int warp_slots = 1168;
 
@@ -69,7 +71,7 @@ struct Shape {
   /// banks.
   std::array<int, 2> gap_bits{31, 31};
   std::array<int, lane_points> lane_slots{};  ///< of the first lane's points
-  std::array<Round, 6> rounds{};
+  std::array<Round, most_rounds> rounds{};
   int round_count = 0;
   /// A prime that has no round, or 1. Each result sums that many neighbours on its way out.
   int leftover = 1;
@@ -80,15 +82,17 @@ struct Shape {
 
   [[nodiscard]] constexpr int slot(int point) const { return point + (point >> gap_bits[0]) + (point >> gap_bits[1]); }
   [[nodiscard]] constexpr int warp_lines() const { return 32 >> lane_bits; }
-  [[nodiscard]] constexpr int block_lines() const { return block_warps * warp_lines(); }
+  [[nodiscard]] constexpr int line_bits() const { return block_thread_bits - lane_bits; }
+  [[nodiscard]] constexpr int block_lines() const { return 1 << line_bits(); }
 
-  [[nodiscard]] constexpr Place place(unsigned result) const {
+  [[nodiscard]] TEGULA_ANYWHERE Place place(unsigned result) const {
     unsigned point = 0;
-    for (int r = 0; r < round_count; ++r) {
+    each_index<most_rounds>([&](int r) {
+      if (r >= round_count) return;
       const auto radix = static_cast<unsigned>(rounds[r].radix);
       point += result % radix * rounds[r].span;
       result /= radix;
-    }
+    });
     return {static_cast<std::uint16_t>(slot(static_cast<int>(point))), static_cast<std::uint16_t>(result)};
   }
 
@@ -123,7 +127,7 @@ constexpr Shape shape_of(std::span<const int> radices, int leftover, bool has_re
                                             span,
                                             shape.twiddle_count,
                                             static_cast<unsigned>(length / radix),
-                                            static_cast<unsigned>(row_points / radix)};
+                                            static_cast<unsigned>(row_points / width_of(radix))};
     shape.twiddle_count += span > 1 ? static_cast<int>(span) * radix : 0;
     shape.gain_bits -= span > 1 ? 2 : 0;
   }

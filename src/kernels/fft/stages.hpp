@@ -18,9 +18,12 @@ struct FillTables {
   TEGULA_ANYWHERE void operator()(std::int64_t index) const {
     if (index < in.shape.length) return Memory::store(in.places + index, in.shape.place(index));
     index -= in.shape.length;
-    const int spots = in.spots != nullptr ? in.shape.round_count * Spot::count : 0;
-    if (index < spots) return Memory::store(in.spots + index, spot_at(index));
+    const int spots = in.spots != nullptr ? in.shape.round_count * most_tiles * tile_points : 0;
+    if (index < spots) return fill_spot(static_cast<unsigned>(index));
     index -= spots;
+    const int lanes = in.weights != nullptr ? tile_lanes : 0;
+    if (index < lanes) return fill_weights(static_cast<unsigned>(index));
+    index -= lanes;
     const std::int64_t roots = in.shape.twiddle_count + in.turning.count();
     const Angle angle = index < in.shape.twiddle_count ? twiddle_angle(static_cast<int>(index))
                         : index < roots                ? turn_angle(index - in.shape.twiddle_count)
@@ -38,7 +41,7 @@ struct FillTables {
     std::int64_t whole;
   };
 
-  /// A row is a result's real or imaginary part, and a column a point's.
+  /// A row is a sum, and a column a point.
   struct Entry {
     int round;
     int row;
@@ -46,24 +49,50 @@ struct FillTables {
 
     static constexpr Entry at(std::int64_t index) {
       const auto small = static_cast<int>(index);
-      return {small / matrix_bytes, small / matrix_side % matrix_side, small % matrix_side};
+      return {small / matrix_bytes, small / row_points % row_points, small % row_points};
     }
   };
 
-  [[nodiscard]] TEGULA_ANYWHERE Spot spot_at(unsigned index) const {
-    const Round& round = in.shape.rounds[index / Spot::count];
-    const unsigned radix = round.radix;
-    const unsigned in_row = round.in_row;
-    const unsigned row = index % Spot::count / row_points;
-    const unsigned col = index % row_points;
-    const bool is_there = col / radix < in_row && row * in_row + col / radix < in.shape.warp_lines() * round.in_line;
-    const unsigned transform = is_there ? row * in_row + col / radix : (row - row % Spot::tile_rows) * in_row;
-    const int k = is_there ? static_cast<int>(col % radix) : 0;
-    const Start start = Start::of(round, transform % round.in_line);
-    const int slot = static_cast<int>(transform / round.in_line) * in.shape.pitch +
-                     in.shape.slot(start.point + k * static_cast<int>(round.span));
-    return {static_cast<std::uint16_t>(slot),
-            static_cast<std::int16_t>(is_there ? round.twiddle_of(k, start.place) : -1)};
+  TEGULA_ANYWHERE void fill_weights(unsigned lane) const {
+    const auto fill = [&]<class Table>(Table& table) {
+      const auto own = Table::of_lane(lane);
+      each_index<Table::count>([&](int i) { Memory::store(&table.fragments[i][lane], own[i]); });
+    };
+    fill(in.weights->digits);
+    fill(in.weights->slices);
+  }
+
+  TEGULA_ANYWHERE void fill_spot(unsigned index) const {
+    const unsigned own = index % tile_lane_points;
+    const unsigned lane = index / tile_lane_points % tile_lanes;
+    const unsigned tile = index / tile_points % most_tiles;
+    const Round& round = in.shape.rounds[index / tile_points / most_tiles];
+    const auto width = static_cast<unsigned>(width_of(round.radix));
+    struct Spot {
+      int slot;
+      int twiddle;
+    };
+    // Of point k of the transform that has this column.
+    const auto spot = [&](unsigned col, int k) {
+      const unsigned transform = (tile * round.in_row + col / width) * tile_rows + lane / 4;
+      const bool is_there =
+          col / width < round.in_row && transform < in.shape.warp_lines() * round.in_line && k < round.radix;
+      const unsigned taken = is_there ? transform : tile * round.in_row * tile_rows;
+      const Start start = Start::of(round, taken % round.in_line);
+      const int slot = static_cast<int>(taken / round.in_line) * in.shape.pitch +
+                       in.shape.slot(start.point + (is_there ? k : 0) * static_cast<int>(round.span));
+      return Spot{slot, is_there ? round.twiddle_of(k, start.place) : -1};
+    };
+    const unsigned col = column_of(lane % 4, own);
+    const unsigned first_sum = 2 * column_of(lane % 4, own / 2);
+    const Spot from = spot(col, static_cast<int>(col % width));
+    const Spot to = spot(first_sum, result_of(round.radix, static_cast<int>(first_sum % width + own % 2)));
+    Spots& spots = in.spots[index / tile_points];
+    Memory::store(&spots.from[lane][own], static_cast<std::int16_t>(from.slot));
+    Spots::Pair& pair = spots.to[own / 2 * tile_lanes + lane];
+    if (own % 2 == 0) Memory::store(&pair.is_first, first_sum % width == 0 ? 1U : 0U);
+    Memory::store(&pair.slots[own % 2], to.twiddle < 0 ? -1 : to.slot);
+    Memory::store(&pair.twiddles[own % 2], static_cast<std::uint16_t>(greater(to.twiddle, 0)));
   }
 
   [[nodiscard]] TEGULA_ANYWHERE Angle twiddle_angle(int index) const {
@@ -84,20 +113,23 @@ struct FillTables {
   /// A row of points holds as many whole transforms as fit, so the matrix is blocks on its diagonal.
   [[nodiscard]] TEGULA_ANYWHERE Angle entry_angle(Entry entry) const {
     const int radix = in.shape.rounds[entry.round].radix;
-    const int k = entry.row / 2;
-    const int j = entry.col / 2;
-    const bool is_in_block = k / radix == j / radix && k / radix < row_points / radix;
-    return {std::int64_t{k} * j, is_in_block ? radix : 0};
+    const int width = width_of(radix);
+    const int sum = entry.row % width;
+    const int j = entry.col % width;
+    const bool is_in_block = entry.row / width == entry.col / width && j < radix;
+    return {std::int64_t{result_of(radix, sum == 1 ? 1 : sum - sum % 2)} * j, is_in_block ? radix : 0};
   }
 
   TEGULA_ANYWHERE void fill_entry(Entry entry, Point w) const {
-    const std::int64_t part = entry.row % 2 == entry.col % 2 ? w.re : entry.row % 2 != 0 ? w.im : -w.im;
-    const std::int64_t value = matrix_entry(part, in.shape.rounds[entry.round].lift);
-    std::uint8_t* const first = in.matrices + (entry.round * in.round_bytes() + entry.row * matrix_side + entry.col);
+    const Round& round = in.shape.rounds[entry.round];
+    const int sum = entry.row % width_of(round.radix);
+    const std::int64_t value = matrix_entry(sum % 2 != 0 && sum > 1 ? w.im : w.re, round.lift);
+    std::uint8_t* const first =
+        in.matrices + (entry.round * round_bytes(in.digits) + entry_offset(entry.row, entry.col));
     const int planes = planes_of(in.digits);
-    each_modulus([&](int i, const Modulus& m) {
+    each_modulus([&](auto m) {
       Memory::rolled(planes, [&](int plane) {
-        Memory::store(first + std::ptrdiff_t{i * planes + plane} * matrix_bytes,
+        Memory::store(first + std::ptrdiff_t{m.index * planes + plane} * matrix_bytes,
                       matrix_byte(value, m, in.digits, plane));
       });
     });

@@ -6,6 +6,7 @@
 #include "kernels/fft/arithmetic/forms.hpp"
 #include "kernels/fft/arithmetic/residues.hpp"
 #include "kernels/fft/shape.hpp"
+#include "kernels/fft/tiles.hpp"
 #include "tegula/layout/batch.hpp"
 
 namespace tegula::fft {
@@ -20,18 +21,6 @@ struct Turning {
   [[nodiscard]] constexpr std::int64_t count() const { return whole == 0 ? 0 : lows() + (whole >> low_bits) + 1; }
 };
 
-/// Where a point of a round's product lies. A warp's lines are taken as rows, each with as many small transforms as
-/// fit.
-struct Spot {
-  static constexpr int rows = 64;  ///< each is over half full
-  static constexpr int count = rows * row_points;
-  static constexpr int tile_rows = 16;
-
-  /// From the warp's first. Where the row has no point, it is that of the tile's first, which meets only zeros.
-  std::uint16_t slot;
-  std::int16_t twiddle;  ///< of the result in this place. It is negative where there is none.
-};
-
 /// A launch before the passes fills them.
 struct Tables {
   Shape shape;
@@ -40,14 +29,14 @@ struct Tables {
   Twiddle* twiddles = nullptr;
   Place* places = nullptr;
   Point* turns = nullptr;
-  std::uint8_t* matrices = nullptr;  ///< by round, modulus, plane, result and point; null for butterflies
-  Spot* spots = nullptr;             ///< by round, row and point; likewise
+  std::uint8_t* matrices = nullptr;  ///< by round, modulus and plane; null for butterflies
+  Spots* spots = nullptr;            ///< by round and tile; likewise
+  Weights* weights = nullptr;        ///< likewise
 
-  [[nodiscard]] constexpr int round_bytes() const { return moduli * planes_of(digits) * matrix_bytes; }
   /// Of the indices that `FillTables` has.
   [[nodiscard]] constexpr std::int64_t count() const {
     return shape.twiddle_count + shape.length + turning.count() +
-           (matrices != nullptr ? shape.round_count * (Spot::count + matrix_bytes) : 0);
+           (matrices != nullptr ? shape.round_count * (most_tiles * tile_points + matrix_bytes) + tile_lanes : 0);
   }
 };
 
@@ -65,8 +54,9 @@ struct Side {
     return is_packed ? visit(Packed{}) : visit(Doubles(conjugates));
   }
 
+  [[nodiscard]] constexpr std::int64_t words(std::int64_t elements) const { return is_real ? elements : 2 * elements; }
   [[nodiscard]] constexpr Side shifted(std::int64_t offset) const {
-    return {data + (is_real ? offset : 2 * offset), is_real, is_aligned, conjugates, is_packed};
+    return {data + words(offset), is_real, is_aligned, conjugates, is_packed};
   }
 
   /// These two leave the conjugation to the conversions.
@@ -101,6 +91,7 @@ struct Pass {
   Batch lines;
   std::int64_t first_number = 0;
   unsigned line_count = 1;
+  unsigned blocks_ahead = 0;  ///< to the block whose lines are prefetched
   /// Whether neighbouring lines lie closer than a line's own points.
   bool reads_across = false;
   bool writes_across = false;

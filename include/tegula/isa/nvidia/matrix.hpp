@@ -68,7 +68,7 @@ TEGULA_DEVICE void store_matrices(SharedAddress row, const Matrices& m, Site /*s
 }
 
 /// sum += a·bᵀ, for one fragment of each, given as the lane's registers. It is two instructions, each for half of B.
-/// One that begins with the half that the last ended with need not read it again. T may be int8, whose sums wrap.
+/// One that begins with the half that the last ended with need not read it again. Sums of int8 or uint8 wrap.
 template <class T, bool Backwards = false, class Sum>
   requires(sizeof(T) <= 2)
 TEGULA_DEVICE void mma(Sum* sum, const std::uint32_t* a, const std::uint32_t* b, Site /*site*/) {
@@ -81,6 +81,8 @@ TEGULA_DEVICE void mma(Sum* sum, const std::uint32_t* a, const std::uint32_t* b,
     const int half = Backwards ? 1 - i : i;
     if constexpr (std::same_as<T, std::int8_t>) {
       TEGULA_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r");
+    } else if constexpr (std::same_as<T, std::uint8_t>) {
+      TEGULA_MMA("m16n8k32.row.col.s32.u8.u8.s32", "+r");
     } else if constexpr (std::same_as<T, bf16>) {
       TEGULA_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
     } else {

@@ -5,9 +5,10 @@
 //   int ceiling(rank)                 // every part is at most 2 to this, or else it is `spoilt`
 //   std::uint32_t square(Size, rank)  // in 2⁻²⁰ of the ceiling's. The true one is at most 1.16 times as much.
 //   Point fixed(Point, int unit)      // to nearest. The unit is at least 2⁻⁶² of the ceiling.
-//   Point stored(Point, int unit)     // the way back
+//   Point stored(Point, int unit)     // the way back. It takes an array of points too.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "kernels/fft/arithmetic/fixed.hpp"
@@ -51,32 +52,35 @@ class Doubles {
     return {part_fixed(bits.re, unit), part_fixed(bits.im ^ flip_, unit)};
   }
 
-  /// Whether every integer in this unit is a normal double, or zero.
-  static constexpr bool is_ordinary(int unit) { return unit >= -1022 && unit <= 960; }
-
   /// The bits of the double nearest to x·2^`unit`, with `flip` in its sign. Zero has none.
-  template <bool IsOrdinary>
   static TEGULA_ANYWHERE std::int64_t nearest(std::int64_t x, int unit, std::int64_t flip = 0) {
-    const auto size = static_cast<std::uint64_t>(x < 0 ? -x : x);
+    const std::uint64_t size = magnitude(x);
     const auto high = static_cast<std::uint32_t>(size >> 32U);
     const int zeros =
         detail::leading_zeros(high != 0 ? high : static_cast<std::uint32_t>(size) | 1U) + (high != 0 ? 0 : 32);
-    std::uint64_t bits = 0;
-    if constexpr (IsOrdinary) {
-      const std::uint64_t top = size << (zeros - 1);
-      // The hidden bit, and any carry out of the fraction, count into the exponent.
-      bits = ((top + 511 + (top >> 10U & 1U)) >> 10U) + (static_cast<std::uint64_t>(unit + 63 - zeros + 1022) << 52U);
-    } else {
-      bits = Double::nearest(size << zeros, false, unit + 63 - zeros);
-    }
+    const std::uint64_t bits = Double::nearest(size << zeros, false, unit + 63 - zeros);
     return x == 0 ? 0 : static_cast<std::int64_t>(bits) | ((x ^ flip) & INT64_MIN);
   }
 
-  template <bool IsOrdinary = false>
   [[nodiscard]] TEGULA_ANYWHERE Point stored(Point x, int unit) const {
     constexpr auto nan = static_cast<std::int64_t>(Double::nan);
-    if (!IsOrdinary && unit > spoilt / 2) return {nan, nan};
-    return {nearest<IsOrdinary>(x.re, unit), nearest<IsOrdinary>(x.im, unit, flip_)};
+    if (unit > spoilt / 2) return {nan, nan};
+    return {nearest(x.re, unit), nearest(x.im, unit, flip_)};
+  }
+
+  /// Nearly always every part is past 2³² and becomes a normal double, which takes a quarter of the instructions.
+  template <std::size_t Count>
+  [[nodiscard]] TEGULA_ANYWHERE std::array<Point, Count> stored(std::array<Point, Count> x, int unit) const {
+    std::uint32_t least = unit >= -1022 && unit <= 960 ? 1 : 0;
+    each_index<Count>(
+        [&](int i) { least = lesser(lesser(least, magnitude(x[i].re) >> 32U), magnitude(x[i].im) >> 32U); });
+    if (least > 0) {
+      each_index<Count>(
+          [&](int i) { x[i] = {nearest_normal(x[i].re, unit, 0), nearest_normal(x[i].im, unit, flip_)}; });
+    } else {
+      each_index<Count>([&](int i) { x[i] = stored(x[i], unit); });
+    }
+    return x;
   }
 
  private:
@@ -86,6 +90,23 @@ class Doubles {
   static TEGULA_ANYWHERE std::uint32_t head_of(std::int64_t bits) { return detail::funnel_left(bits >> 32, bits, 1); }
   /// How far an exponent is above the least.
   static TEGULA_ANYWHERE int steps_of(std::uint32_t head) { return greater(static_cast<int>(head >> 21U) - 1, 0); }
+
+  static constexpr std::uint64_t magnitude(std::int64_t x) { return static_cast<std::uint64_t>(x < 0 ? -x : x); }
+
+  static TEGULA_ANYWHERE std::int64_t nearest_normal(std::int64_t x, int unit, std::int64_t flip) {
+    const std::uint64_t size = magnitude(x);
+    const auto high = static_cast<std::uint32_t>(size >> 32U);
+    const int shift = detail::leading_zeros(high) - 1;
+    const std::uint32_t low = detail::funnel_left(size, 0, shift);
+    const std::uint64_t top = std::uint64_t{detail::funnel_left(high, size, shift)} << 32U | low;
+    const std::uint64_t rounded = (top + 511 + (low >> 10U & 1U)) >> 10U;
+    // The hidden bit, and any carry out of the fraction, count into the exponent.
+    const std::uint32_t field = static_cast<std::uint32_t>(flip >> 32) +
+                                (static_cast<std::uint32_t>(unit + 62 + 1022) << 20U) - shift * (1U << 20U);
+    const std::uint64_t head =
+        (static_cast<std::uint32_t>(rounded >> 32U) + field) ^ (static_cast<std::uint32_t>(x >> 32) & 1U << 31U);
+    return static_cast<std::int64_t>(head << 32U | static_cast<std::uint32_t>(rounded));
+  }
 
   static TEGULA_ANYWHERE std::int64_t part_fixed(std::int64_t bits, int unit) {
     const auto word = static_cast<std::uint32_t>(bits >> 32);
@@ -146,6 +167,12 @@ class Packed {
       return static_cast<std::int64_t>(high << 32U | detail::funnel_left(low, sign, shift));
     };
     return {with_low_bits(raised(x.re, signs.re), exponent), with_low_bits(raised(x.im, signs.im), exponent >> 6)};
+  }
+
+  template <std::size_t Count>
+  static TEGULA_ANYWHERE std::array<Point, Count> stored(std::array<Point, Count> x, int unit) {
+    each_index<Count>([&](int i) { x[i] = stored(x[i], unit); });
+    return x;
   }
 
  private:

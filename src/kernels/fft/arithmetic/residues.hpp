@@ -13,10 +13,23 @@ namespace tegula::fft {
 /// Their product P has 125 bits: 64 for a result, and 61 for an entry of the matrix.
 inline constexpr int moduli = 16;
 
-/// The points in one row of a product. As real numbers they make the matrix twice as wide.
+/// The points in one row of a product. Their real and their imaginary parts each meet the same real matrix.
 inline constexpr int row_points = 32;
-inline constexpr int matrix_side = 2 * row_points;
-inline constexpr int matrix_bytes = matrix_side * matrix_side;
+inline constexpr int matrix_bytes = row_points * row_points;
+
+/// A transform of R points takes this many of a row's columns, and gives as many sums. They come in pairs. Pair k has
+/// the products with the real and the imaginary parts of result k's roots, which also make result R − k. The first pair
+/// is results 0 and R/2 themselves, whose roots are real.
+constexpr int width_of(int radix) { return radix + radix % 2; }
+
+/// Which result takes the place of a sum. It is `radix` where there is none.
+constexpr int result_of(int radix, int sum) {
+  return sum % 2 == 0 ? sum / 2 : sum == 1 && radix % 2 == 0 ? radix / 2 : radix - sum / 2;
+}
+
+constexpr std::array<Point, 2> results_of(Point a, Point b, bool is_first_pair) {
+  return is_first_pair ? std::array{a, b} : std::array{a - b.times_minus_i(), a + b.times_minus_i()};
+}
 
 /// What the matrix units multiply.
 enum class Digits : std::uint8_t {
@@ -29,6 +42,7 @@ enum class Digits : std::uint8_t {
 /// The matrices for each modulus. Those of fp8 are, by their lowest bit, for the data's low and high digit, and by the
 /// next, the low and the high digit of the entries.
 constexpr int planes_of(Digits digits) { return digits == Digits::fp8 ? 4 : 1; }
+constexpr int round_bytes(Digits digits) { return moduli * planes_of(digits) * matrix_bytes; }
 
 inline constexpr detail::Uint128 all_moduli = [] {
   detail::Uint128 product = 1;
@@ -36,52 +50,56 @@ inline constexpr detail::Uint128 all_moduli = [] {
   return product;
 }();
 
-struct Modulus : ozaki::Modulus {
-  std::uint32_t inverse;  ///< of the product of the others
+template <int I>
+struct Modulus {
+  static constexpr int index = I;
+  static constexpr std::uint32_t value = ozaki::real_moduli.at(I);
 
-  static constexpr Modulus number(int i) {
-    Modulus modulus{ozaki::modulus_of(ozaki::real_moduli.at(i), 2), 1};
-    const auto others = static_cast<std::uint32_t>(all_moduli / modulus.value % modulus.value);
-    while (modulus.inverse * others % modulus.value != 1) ++modulus.inverse;
-    return modulus;
-  }
+  /// Of the product of the others.
+  static constexpr std::uint32_t inverse = [] {
+    std::uint32_t found = 1;
+    while (found * (all_moduli / value % value) % value != 1) ++found;
+    return found;
+  }();
 
-  /// The residue nearest to zero, as an int8 in the lowest byte. The number is under 2²³.
-  [[nodiscard]] TEGULA_ANYWHERE std::uint32_t reduced(std::uint32_t number) const {
-    return value == 256 ? number : number - detail::nearest_quotient(number, value) * value;
-  }
+  /// A sum of bytes' products, which is never negative.
+  static TEGULA_ANYWHERE std::uint32_t reduced(std::int32_t sum) { return detail::small_remainder<value>(sum); }
 };
 
-/// Moves a word's bytes up, to put a residue under them.
-TEGULA_ANYWHERE std::uint32_t pushed(std::uint32_t word, std::uint32_t residue) {
-  return detail::pick_bytes<0x2104>(word, residue);
-}
-
-template <int I>
-inline constexpr Modulus modulus = Modulus::number(I);
-
-/// Calls `visit(index, modulus)` with constants. The last comes first, so that `pushed` leaves the first lowest.
 template <class Visitor, int... I>
 TEGULA_ANYWHERE void each_modulus(const Visitor& visit, std::integer_sequence<int, I...> /*indices*/) {
-  (visit(moduli - 1 - I, Modulus{modulus<moduli - 1 - I>}), ...);
+  (visit(Modulus<I>{}), ...);
 }
 template <class Visitor>
 TEGULA_ANYWHERE void each_modulus(const Visitor& visit) {
   each_modulus(visit, std::make_integer_sequence<int, moduli>{});
 }
 
-/// The residues of two points' parts, the first lowest: as int8s, or for fp8 as unsigned bytes.
-template <Digits digits, class Memory>
-TEGULA_ANYWHERE std::uint32_t residues_of(Point first, Point second, const Modulus& m) {
-  // The folding adds 128. For fp8 as much again is taken off before the reduction, and put back after it.
-  const std::uint32_t start = m.plain.start + (digits == Digits::fp8 ? 2 : 1) * (m.value - 128);
-  const auto residue = [&](std::int64_t x) {
-    const std::uint32_t low = Memory::dot_bytes(static_cast<std::uint32_t>(x), m.plain.weights[0], start);
-    return m.reduced(Memory::dot_bytes(static_cast<std::uint32_t>(x >> 32) ^ 0x80000000U, m.plain.weights[1], low));
-  };
-  const std::uint32_t upper = pushed(residue(second.im), residue(second.re));
-  return pushed(pushed(upper, residue(first.im)), residue(first.re)) ^ (digits == Digits::fp8 ? 0x80808080 : 0);
+/// The first is lowest.
+template <int Count>
+using Bytes = std::array<std::uint32_t, Count / 4>;
+
+/// The sums that find a number's residues start from this, and so are never negative. As it is the same for all moduli,
+/// it can be taken off the number.
+inline constexpr std::int32_t head_start = 8 << 14;
+
+/// The digits of `x` less the head start, in base 256 and signed.
+constexpr Bytes<8> digits_of(std::int64_t x) {
+  constexpr std::int64_t signs = 0x0080808080808080;
+  const auto digits = static_cast<std::uint64_t>((x + (signs - head_start)) ^ signs);
+  return {static_cast<std::uint32_t>(digits), static_cast<std::uint32_t>(digits >> 32U)};
 }
+
+/// For each modulus, what those digits are worth.
+inline constexpr auto digit_weights = [] {
+  std::array<Bytes<8>, moduli> table{};
+  for (int i = 0; i < moduli; ++i) {
+    const std::uint32_t p = ozaki::real_moduli.at(i);
+    for (std::uint32_t digit = 0, weight = 1; digit < 8; ++digit, weight = weight * 256 % p)
+      table.at(i).at(digit / 4) |= ((weight < 128 ? weight : weight - p) & 255U) << (8 * (digit % 4));
+  }
+  return table;
+}();
 
 /// A root's part, times 2^`lift`·P/2⁶⁴. A product with such entries, as a fraction of P, is a point's part in its 64
 /// highest bits. So neither P nor any multiple of it ever has to be taken away.
@@ -93,26 +111,27 @@ constexpr std::int64_t matrix_entry(std::int64_t part, int lift) {
 }
 
 /// An entry's byte in one plane. It has the factor that the Chinese remainder theorem asks for.
-constexpr std::uint8_t matrix_byte(std::int64_t entry, const Modulus& m, Digits digits, int plane) {
-  const auto p = static_cast<int>(m.value);
-  const int factor = static_cast<int>(m.inverse) * (plane % 2 == 0 ? 1 : 16);
-  const int residue = (static_cast<int>(entry % p + p) * factor + 128) % p - 128;
-  if (digits == Digits::int8) return static_cast<std::uint8_t>(residue);
-  const int low = (residue + 136) % 16 - 8;
-  const int digit = plane < 2 ? low : (residue - low) / 16;
-  return static_cast<std::uint8_t>(digit < 0 ? 128 - digit : digit);
+template <class M>
+constexpr std::uint8_t matrix_byte(std::int64_t entry, M /*modulus*/, Digits digits, int plane) {
+  constexpr int p = M::value;
+  const int residue = static_cast<int>(entry % p + p) * int{M::inverse} * (plane % 2 == 0 ? 1 : 16) % p;
+  return static_cast<std::uint8_t>(digits == Digits::int8 ? residue : plane < 2 ? residue % 16 : residue / 16);
 }
 
-/// Of the weights 1/p, in 8 bits each. Their 96 bits leave a result 20 bits of guard.
-inline constexpr int slices = 12;
+/// Of the weights 1/p, in 8 bits each. With their 80 bits a result is within 2⁻⁶ of a unit before it is rounded.
+inline constexpr int slices = 10;
 
-/// Phase A multiplies by these: for each slice, a signed byte for each modulus.
+/// `number`/p in units of the last slice.
+constexpr detail::Uint128 fraction_of(std::uint32_t number, std::uint32_t p) {
+  return ((detail::Uint128{number} << (8 * slices)) + p / 2) / p;
+}
+
+/// Phase A multiplies by these: for each slice, a byte for each modulus.
 inline constexpr auto weight_slices = [] {
-  std::array<std::array<std::uint32_t, moduli / 4>, slices> table{};
+  std::array<Bytes<moduli>, slices> table{};
   for (int i = 0; i < moduli; ++i) {
-    const std::uint32_t p = ozaki::real_moduli.at(i);
-    detail::Uint128 weight = ((detail::Uint128{1} << (8 * slices)) + p / 2) / p;
-    for (int slice = 0; slice < slices; ++slice, weight = (weight + 128) >> 8U)
+    detail::Uint128 weight = fraction_of(1, ozaki::real_moduli.at(i));
+    for (int slice = 0; slice < slices; ++slice, weight >>= 8U)
       table.at(slice).at(i / 4) |= static_cast<std::uint32_t>(weight & 255U) << (8 * (i % 4));
   }
   return table;
@@ -121,26 +140,36 @@ inline constexpr auto weight_slices = [] {
 /// Phase B. The accumulator holds a fraction of P, so it wraps just where the theorem does.
 class Rebuilding : public Kulisch<5> {
  public:
-  /// Each of Phase A's sums is at most 2¹⁸ in size.
+  /// Each of Phase A's sums is under 2²⁰.
   TEGULA_ANYWHERE explicit Rebuilding(const std::array<std::int32_t, slices>& sums) : Kulisch(-96) {
-    each_index<slices / 4>([&](int four) {
-      const auto pair = [&](int first) { return sums[4 * four + first] + 256 * sums[4 * four + first + 1]; };
-      const std::int64_t sum = detail::multiply_add(pair(2), 65536, pair(0));
-      // As `add_shifted` would, but it knows that the shift is whole words.
-      const int place = 5 - slices / 4 + four;
-      detail::WideInt<5> term;
-      each_index<5>([&](int i) {
-        if (i >= place) term.words[i] = static_cast<std::uint32_t>(sum >> lesser(32 * (i - place), 63));
-      });
-      detail::add_words(digits_, term);
-    });
+    // The sums overlap. Two at a time, they leave 16 bits and carry the rest.
+    std::array<std::int32_t, slices / 2> parts{};
+    each_index<slices / 2>([&](int i) { parts[i] = sums[2 * i] + 256 * sums[2 * i + 1]; });
+    parts[1] += parts[0] >> 16;
+    parts[2] += parts[1] >> 16;
+    parts[3] += parts[2] >> 16;
+    digits_ = detail::WideInt<5>{start};
+    const auto word = [&](int i) { return static_cast<std::uint32_t>(parts[i]); };
+    detail::add_words(
+        digits_, {{0, 0, word(0) << 16U, detail::pick_bytes<0x5410>(word(1), word(2)), word(3) + (word(4) << 16U)}});
   }
 
-  /// As `round`, but to an integer.
+  /// To the nearest integer.
   [[nodiscard]] TEGULA_ANYWHERE std::int64_t whole() const {
-    const std::uint64_t below = std::uint64_t{digits_.words[4]} << 32U | digits_.words[3];
-    return static_cast<std::int64_t>(below + (digits_.words[2] >> 31U));
+    return static_cast<std::int64_t>(std::uint64_t{digits_.words[4]} << 32U | digits_.words[3]);
   }
+
+ private:
+  /// Half of a unit, less what the weights' rounding adds to residues of the mean size.
+  static constexpr detail::WideInt<5> start = [] {
+    detail::Uint128 sum = 1U << 15U;
+    for (int i = 0; i < moduli; ++i) {
+      const std::uint32_t p = ozaki::real_moduli.at(i);
+      sum += fraction_of(p / 2, p) - p / 2 * fraction_of(1, p);
+    }
+    const auto word = [&](int i) { return static_cast<std::uint32_t>(sum << 16U >> (32 * i)); };
+    return detail::WideInt<5>{{0, 0, word(0), word(1), word(2)}};
+  }();
 };
 
 }  // namespace tegula::fft

@@ -12,9 +12,9 @@ struct Butterflies {
   /// As many as Hopper has the shared memory for.
   static constexpr int blocks = 3;
 
-  static TEGULA_DEVICE void run(SharedPoints points, const fft::Tables& tables, int round, int /*lines*/) {
-    fft::round_by_butterflies<GlobalMemory>(LineTeam<>::of(points, tables.shape), tables, tables.shape.rounds[round],
-                                            fft::Radices{});
+  static TEGULA_DEVICE void run(const LineTeam<>& team, SharedPoints /*own*/, const fft::Tables& tables, int round,
+                                int /*lines*/) {
+    fft::round_by_butterflies<GlobalMemory>(team, tables, tables.shape.rounds[round], fft::Radices{});
   }
 };
 

@@ -8,6 +8,7 @@
 
 #include "kernels/exact/device/shared_items.hpp"
 #include "kernels/fft/line.hpp"
+#include "kernels/fft/results.hpp"
 #include "kernels/global_memory.hpp"
 
 namespace tegula::kernels {
@@ -48,7 +49,7 @@ class LineTeam : public SharedPoints {
   /// A team is neighbouring lanes. Or `across`, neighbouring lanes have neighbouring lines; it then cannot reduce.
   static TEGULA_DEVICE LineTeam of(SharedPoints all, const fft::Shape& shape, bool across = false) {
     const auto thread = static_cast<int>(isa::thread_index());
-    const int line_bits = std::countr_zero(unsigned{fft::block_warps * warp_lanes}) - shape.lane_bits;
+    const int line_bits = shape.line_bits();
     const int line = across ? thread & ((1 << line_bits) - 1) : thread >> shape.lane_bits;
     const int lane = across ? thread >> line_bits : thread & ((1 << shape.lane_bits) - 1);
     return {all.from(line * shape.pitch), shape, line, lane};
@@ -94,8 +95,8 @@ class LineTeam : public SharedPoints {
   int lane_;
 };
 
-/// Lines of any shape. `Rounds::run(points, tables, round, lines)` does one round of this warp's lines, and only the
-/// block's first `lines` count.
+/// Lines of any shape. `Rounds::run(team, points, tables, round, lines)` does one round of this warp's lines, of which
+/// only so many count.
 template <class Rounds>
 struct OfAnyShape {
   using Team = LineTeam<>;
@@ -107,10 +108,14 @@ struct OfAnyShape {
   static TEGULA_DEVICE int begin(const Team& team, const fft::Pass& in) { return fft::convert(team, in.from); }
 
   static TEGULA_DEVICE void finish(const Team& team, SharedPoints points, const fft::Pass& in, int lines) {
+    const fft::Shape& shape = team.shape();
+    const int before = Warp::index() * shape.warp_lines();
+    if (before >= lines) return;
     TEGULA_ROLLED
-    for (int round = 0; round < team.shape().round_count; ++round) {
+    for (int round = 0; round < shape.round_count; ++round) {
       Warp::sync();
-      Rounds::run(points, in.tables, round, lines);
+      // As many as the first warp has, so that the count takes no lane's register.
+      Rounds::run(team, points.from(before * shape.pitch), in.tables, round, fft::lesser(lines, shape.warp_lines()));
     }
   }
 };
@@ -140,41 +145,63 @@ struct TransformLines {
     const int unit = Lines::begin(team, in);
     if (team.lane() == 0) shared.units.put(team.line(), unit);
     Lines::finish(team, shared.points, in, static_cast<int>(in.line_count - first_line));
+    prefetch(in, shape, uniform(block_index().x) + in.blocks_ahead);
     sync_block();
 
     const Team writer = Team::of(shared.points, shape, in.writes_across);
-    const unsigned line = first_line + writer.line();
+    const unsigned line = uniform(block_index().x) * shape.block_lines() + writer.line();
     if (line < in.line_count)
       fft::write_results<GlobalMemory>(writer, in, in.lines(line), shared.units.at(writer.line()));
   }
 
  private:
+  /// Brings the lines of the block that will take this one's place into L2, four points at a time. Where they lie
+  /// across, neighbouring blocks share the work, so that each asks for fewer and wider pieces.
+  static TEGULA_DEVICE void prefetch(const Arguments& in, const fft::Shape& shape, unsigned block) {
+    const unsigned thread = isa::thread_index();
+    const unsigned own = shape.block_lines();
+    unsigned line = block * own + (thread >> shape.lane_bits);
+    int point = 4 * (thread % (1U << shape.lane_bits));
+    int step = 4 << shape.lane_bits;
+    if (in.reads_across) {
+      const int width_bits = fft::greater(shape.line_bits(), 4);
+      const unsigned index = block * threads + thread;
+      line = (block * own >> width_bits << width_bits) + 4 * thread % (1U << width_bits);
+      point = static_cast<int>(index >> (width_bits - 2)) % step;
+    }
+    if (line >= in.line_count) return;
+    const std::int64_t* next = in.from.shifted(in.lines(line).a + point * in.from_step).data;
+    const std::int64_t words = isa::opaque(in.from.words(step * in.from_step));
+    for (; point < shape.length; point += step, next += words) isa::prefetch_early(next);
+  }
+
   static TEGULA_DEVICE void read(const Team& team, const Arguments& in, unsigned line) {
-    const fft::Side from = in.from.shifted(in.lines(line).a + team.lane() * in.from_step);
-    const std::int64_t step = team.lanes() * in.from_step;
-    const auto is_there = [&](int i) {
-      return Team::knows_shape || team.lane() + i * team.lanes() < team.shape().length;
-    };
-    if (from.is_aligned) {
-      const std::int64_t* next = from.data;
-      const std::int64_t words = isa::opaque(2 * step);
+    fft::Side from = in.from.shifted(in.lines(line).a + team.lane() * in.from_step);
+    const std::int64_t words = isa::opaque(from.words(team.lanes() * in.from_step));
+    const auto each_point = [&](const auto& visit) {
       team.each_own([&](int i, int slot) {
-        team.fetch(slot, next, is_there(i));
-        next += words;
+        visit(i, slot, Team::knows_shape || team.lane() + i * team.lanes() < team.shape().length);
+        from.data += words;
       });
+    };
+    // An asynchronous copy across the lines would write each point to shared memory on its own.
+    if (from.is_aligned && !in.reads_across) {
+      each_point([&](int /*i*/, int slot, bool is_there) { team.fetch(slot, from.data, is_there); });
       load_commit();
       load_wait();
-    } else {
-      std::array<fft::Point, fft::sweep_points> x;
-      // A sweep's loads are in flight together.
-      team.each_own([&](int i, int slot) {
-        if (i % fft::sweep_points == 0) {
-          fft::each_index<fft::sweep_points>(
-              [&](int j) { x[j] = is_there(i + j) ? from.read<GlobalMemory>((i + j) * step) : fft::Point{}; });
-        }
-        team.put(slot, x[i % fft::sweep_points]);
-      });
+      return;
     }
+    std::array<fft::Point, Team::most_points> x;
+    const auto load = [&](int i, int /*slot*/, bool is_there) {
+      x[i] = is_there ? from.read<GlobalMemory>(0) : fft::Point{};
+    };
+    // NOLINTNEXTLINE(*-branch-clone): each copy of the loads knows the alignment
+    if (from.is_aligned) {
+      each_point(load);
+    } else {
+      each_point(load);
+    }
+    team.each_own([&](int i, int slot) { team.put(slot, x[i]); });
   }
 };
 

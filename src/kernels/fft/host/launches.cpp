@@ -9,6 +9,7 @@
 #include "kernels/patch.hpp"
 #include "plan/axes.hpp"
 #include "plan/room.hpp"
+#include "runtime/backend.hpp"
 #include "runtime/settings.hpp"
 
 namespace tegula::fft {
@@ -54,8 +55,8 @@ struct Lines {
 /// Makes the launches for the lines along one axis.
 class AxisPlanner {
  public:
-  AxisPlanner(const Route& route, const DeviceInfo& device, std::int64_t cap, std::byte* workspace)
-      : route_(route), device_(&device), cap_(cap), room_(workspace), only_sizes_(workspace == nullptr) {}
+  AxisPlanner(const Route& route, runtime::Backend& backend, std::int64_t cap, std::byte* workspace)
+      : route_(route), backend_(&backend), cap_(cap), room_(workspace), only_sizes_(workspace == nullptr) {}
 
   /// In the batch, `a` is `from` and `out` is `to`. Without a workspace it only finds its size. The tables lie at its
   /// start, so it `has_tables` after an axis of the same length.
@@ -108,9 +109,10 @@ class AxisPlanner {
       tables.places = reinterpret_cast<Place*>(room_.take(shape.length * std::int64_t{sizeof(Place)}));
       tables.turns = reinterpret_cast<Point*>(room_.take(tables.turning.count() * point_bytes));
       if (route_.has_residues) {
-        tables.matrices = room_.take(std::int64_t{shape.round_count} * tables.round_bytes());
+        tables.matrices = room_.take(std::int64_t{shape.round_count} * round_bytes(route_.digits));
         tables.spots =
-            reinterpret_cast<Spot*>(room_.take(std::int64_t{sizeof(Spot)} * shape.round_count * Spot::count));
+            reinterpret_cast<Spots*>(room_.take(std::int64_t{sizeof(Spots)} * shape.round_count * most_tiles));
+        tables.weights = reinterpret_cast<Weights*>(room_.take(sizeof(Weights)));
       }
       tables_.push_back(tables);
     }
@@ -177,8 +179,12 @@ class AxisPlanner {
   }
 
   void pass(const Pass& whole, const Axes& axes) {
+    const Kernel& kernel = route_.kernels.for_lines_of(whole.tables.shape);
+    // A block that ends is followed by one that is about so far ahead. L2 has no room for a longer lead.
+    const int blocks_ahead = backend_->resident_blocks(kernel) * 11 / 12;
     each_box(plan::simplified(axes), most_in_a_launch, [&](const Axes& box, BatchOffsets at) {
       Pass part = whole;
+      part.blocks_ahead = blocks_ahead;
       part.from = whole.from.shifted(at.a);
       part.to = whole.to.shifted(at.out);
       part.lines = batch_of(box);
@@ -186,8 +192,7 @@ class AxisPlanner {
       part.line_count = static_cast<unsigned>(entries_in(box));
       part.reads_across = !box.empty() && std::abs(box[0].stride.a) < std::abs(whole.from_step);
       part.writes_across = !box.empty() && std::abs(box[0].stride.out) < std::abs(whole.to_step);
-      launches_.emplace_back(route_.kernels.for_lines_of(part.tables.shape),
-                             Grid{ceil_div(part.line_count, part.tables.shape.block_lines())}, part);
+      launches_.emplace_back(kernel, Grid{ceil_div(part.line_count, part.tables.shape.block_lines())}, part);
     });
   }
 
@@ -219,11 +224,11 @@ class AxisPlanner {
 
   template <class Arguments>
   void each(const Kernel* stage, std::int64_t count, const Arguments& arguments) {
-    launches_.emplace_back(*stage, kernels::Patch::grid(count, *device_), arguments);
+    launches_.emplace_back(*stage, kernels::Patch::grid(count, backend_->info()), arguments);
   }
 
   Route route_;
-  const DeviceInfo* device_;
+  runtime::Backend* backend_;
   std::int64_t cap_;  ///< of the workspace
   plan::Room room_;
   bool only_sizes_;
@@ -252,10 +257,10 @@ std::vector<std::size_t> axes_in_turn(const FftProblem& problem) {
   return order;
 }
 
-plan::Plan plan_for(const FftProblem& problem, const Route& route, const DeviceInfo& device) {
+plan::Plan plan_for(const FftProblem& problem, const Route& route, runtime::Backend& backend) {
   const std::vector<std::size_t> order = axes_in_turn(problem);
   // Another thread may change the limit between the sizing and the launches.
-  const auto cap = static_cast<std::int64_t>(std::min<std::size_t>(runtime::workspace_cap(device), most_room));
+  const auto cap = static_cast<std::int64_t>(std::min<std::size_t>(runtime::workspace_cap(backend.info()), most_room));
   std::vector<plan::Plan> plans;
   std::int64_t last_length = 0;
   for (const std::size_t along : order) {
@@ -272,9 +277,9 @@ plan::Plan plan_for(const FftProblem& problem, const Route& route, const DeviceI
       if (axis != along) batch.push_back({here.count, {.a = here.from_stride, .out = here.to_stride}});
     }
     const bool has_tables = std::exchange(last_length, line.count) == line.count;
-    const auto planned = [=, &device, batch = plan::simplified(batch),
+    const auto planned = [=, &backend, batch = plan::simplified(batch),
                           divisor = problem.divisor](std::byte* workspace) {
-      AxisPlanner planner(route, device, cap, workspace);
+      AxisPlanner planner(route, backend, cap, workspace);
       planner.transform(from, to, line, batch, divisor, has_tables);
       return planner;
     };

@@ -14,6 +14,6 @@ std::vector<std::size_t> axes_in_turn(const plan::FftProblem& problem);
 
 /// One axis after another. Its workspace is a few small tables, but for lines that are long or have a large prime
 /// factor: those go through room for as many lines as `workspace_cap` and 256 MB allow, and at least one.
-plan::Plan plan_for(const plan::FftProblem& problem, const Route& route, const DeviceInfo& device);
+plan::Plan plan_for(const plan::FftProblem& problem, const Route& route, runtime::Backend& backend);
 
 }  // namespace tegula::fft

@@ -35,7 +35,7 @@ std::optional<Factors> for_butterflies(int length) {
 /// A round costs the same whatever its radix, but for the part of each row that it leaves empty.
 double cost_of(const std::vector<int>& radices) {
   double cost = 0;
-  for (const int radix : radices) cost += static_cast<double>(row_points) / (row_points - row_points % radix);
+  for (const int radix : radices) cost += static_cast<double>(row_points) / (row_points / width_of(radix) * radix);
   return cost;
 }
 

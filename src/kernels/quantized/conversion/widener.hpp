@@ -98,8 +98,8 @@ class Widener {
       // Two neighbours' signs go to the top of a half, and the rest of them six bits further down, all at once.
       constexpr std::uint32_t signs = twice(0x8800);
       constexpr std::uint32_t kept = twice(0x81c0);
-      const std::uint32_t low = isa::choose_bits(signs, codes[0] << 8U, codes[0] << 2U);
-      const std::uint32_t high = isa::choose_bits(signs, codes[0], codes[0] >> 6U);
+      const std::uint32_t low = detail::select_bits(signs, codes[0] << 8U, codes[0] << 2U);
+      const std::uint32_t high = detail::select_bits(signs, codes[0], codes[0] >> 6U);
       return {low << 4U & kept, low & kept, high << 4U & kept, high & kept};
     } else {
       // The shifts are products, which leaves the unit that masks and picks free.
