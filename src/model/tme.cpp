@@ -22,12 +22,10 @@ constexpr double bit_instructions = 12;
 constexpr double int8_round_instructions = 279;
 constexpr double fp8_round_instructions = 935;
 
-/// Fitted to an H100's times for 512³ and 1024³. Of a cube's three passes, two lie across their lines.
-constexpr double pass_efficiency = 0.78;
+/// Fitted to an H100's times for 512³ and 1024³, under a load that lowers its clock.
+constexpr double fixed_issue_efficiency = 0.48;
 constexpr double int8_issue_efficiency = 0.76;
 constexpr double fp8_issue_efficiency = 0.67;
-
-constexpr Demand passing(FftPath path) { return {Resource::memory, 32 * path.passes, pass_efficiency}; }
 
 constexpr std::string_view fp8_advice = "the fp8 route, which Tegula has only for Hopper";
 
@@ -94,8 +92,11 @@ Workload fft(double n) {
 }  // namespace
 
 Way fixed_fft(FftPath path) {
-  return {"fixed", "fftn with method=\"fixed\"",
-          instructions(path.passes * fixed_pass_instructions + path.bits * bit_instructions), passing(path)};
+  const double count = path.passes * fixed_pass_instructions + path.bits * bit_instructions;
+  return {"fixed",
+          "fftn with method=\"fixed\"",
+          {Resource::issue, count, fixed_issue_efficiency},
+          moving(32 * path.passes)};
 }
 
 Way ozaki_fft(FftPath path, Resource matrix_unit) {
@@ -108,7 +109,7 @@ Way ozaki_fft(FftPath path, Resource matrix_unit) {
   return {.name = is_fp8 ? "ozaki, fp8" : "ozaki, int8",
           .advice = is_fp8 ? fp8_advice : "fftn with method=\"ozaki\"",
           .work = products(matrix_unit, (is_fp8 ? 4 : 1) * 16 * 32),
-          .traffic = passing(path),
+          .traffic = moving(32 * path.passes),
           .rebuild = Demand{Resource::issue, count, is_fp8 ? fp8_issue_efficiency : int8_issue_efficiency},
           .phase_a = products(Resource::int8, 16 * 32 + 10 * 64),
           .is_fused = true};

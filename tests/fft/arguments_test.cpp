@@ -61,6 +61,14 @@ TEST(FftArguments, EightAxesThatCannotBeJoinedAreTaken) {
   EXPECT_LE(Reference(x, shape, {7}).error_of(found), 1e-16);
 }
 
+TEST(FftArguments, APrimeThatHasNoButterflyTakesResiduesOnAGpu) {
+  for (const std::int64_t length : {31, 17 * 16, 31 * 31}) {
+    Complex first;
+    const TensorView lines(&first, DType::complex128, {1 << 16, length});
+    EXPECT_EQ(explain_fftn(lines, lines, {.axes = {{1}}, .device = Device::sim(Target::sm90)}).kernel, "fft_ozaki");
+  }
+}
+
 TEST(FftArguments, ACubeNeedsOnlyTablesAndTakesTheFixedMethod) {
   Complex first;
   const TensorView cube(&first, DType::complex128, {1024, 1024, 1024});

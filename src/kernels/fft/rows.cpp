@@ -13,7 +13,7 @@ namespace {
 
 using plan::FftProblem;
 
-/// Bluestein's three products count as a pass each.
+/// Bluestein's three products count as a pass each, and a term of a leftover's sum as four bits.
 model::FftPath path_of(const FftProblem& problem, bool has_residues) {
   model::FftPath path;
   for (const std::size_t axis : axes_in_turn(problem)) {
@@ -27,8 +27,8 @@ model::FftPath path_of(const FftProblem& problem, bool has_residues) {
     }
     for (const Shape& shape : passes) {
       path.passes += repeats;
-      path.bits += repeats * (std::log2(shape.length) + 1.5 * (shape.leftover - 1));
-      path.rounds += repeats * shape.round_count;
+      path.bits += repeats * (std::log2(shape.length) + 4 * (shape.leftover - 1));
+      for (int r = 0; r < shape.round_count; ++r) path.rounds += repeats * cost_of_round(shape.rounds.at(r).radix);
     }
   }
   return path;

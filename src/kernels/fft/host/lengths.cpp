@@ -32,10 +32,9 @@ std::optional<Factors> for_butterflies(int length) {
   return factors;
 }
 
-/// A round costs the same whatever its radix, but for the part of each row that it leaves empty.
 double cost_of(const std::vector<int>& radices) {
   double cost = 0;
-  for (const int radix : radices) cost += static_cast<double>(row_points) / (row_points / width_of(radix) * radix);
+  for (const int radix : radices) cost += cost_of_round(radix);
   return cost;
 }
 
@@ -78,6 +77,11 @@ std::vector<Shape> cut(std::int64_t length, int count, int longest, bool has_res
 }
 
 }  // namespace
+
+double cost_of_round(int radix) {
+  const int filled = row_points / width_of(radix) * radix;
+  return static_cast<double>(row_points) / filled;
+}
 
 std::vector<Shape> passes_for(std::int64_t length, bool has_residues) {
   std::int64_t rest = length;
