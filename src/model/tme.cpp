@@ -133,11 +133,11 @@ WayTime time_of(const Way& way, double items, const Rates& rates) {
   };
   const Demand phase_a = way.phase_a.value_or(Demand{});
   WayTime time{seconds(way.work) + seconds(phase_a), seconds(way.traffic), way.rebuild ? seconds(*way.rebuild) : 0};
-  time.total = way.is_fused ? std::max(time.work + time.rebuild, time.traffic)
-                            : std::max(time.work, time.traffic) + time.rebuild;
-  if (time.work > time.traffic)
-    time.bound = seconds(phase_a) > seconds(way.work) ? phase_a.resource : way.work.resource;
-  if (way.rebuild && time.rebuild > std::max(time.work, time.traffic)) time.bound = way.rebuild->resource;
+  const double hidden = way.is_fused ? time.rebuild : 0;
+  time.total = std::max(time.work + hidden, time.traffic) + (time.rebuild - hidden);
+  const double traffic = time.work + hidden > time.traffic ? 0 : time.traffic;
+  if (time.work > traffic) time.bound = seconds(phase_a) > seconds(way.work) ? phase_a.resource : way.work.resource;
+  if (way.rebuild && time.rebuild > std::max(time.work, traffic)) time.bound = way.rebuild->resource;
   return time;
 }
 

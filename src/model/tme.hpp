@@ -26,7 +26,7 @@ struct Way {
   Demand traffic;                   ///< β·Q
   std::optional<Demand> rebuild{};  ///< γ·outputs
   std::optional<Demand> phase_a{};  ///< more work, which may be on another unit
-  /// Its rebuilding is in the kernel that moves the data, and so hides the traffic too.
+  /// Its rebuilding is in the kernel that moves the data, so T = max(α·W/P + γ·outputs, β·Q/B).
   bool is_fused = false;
 };
 
@@ -71,7 +71,7 @@ struct WayTime {
   double work = 0;
   double traffic = 0;
   double rebuild = 0;
-  Resource bound = Resource::memory;  ///< that of the largest of the three
+  Resource bound = Resource::memory;  ///< that of the largest part of the total
   double total = 0;
 };
 

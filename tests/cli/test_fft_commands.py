@@ -52,6 +52,18 @@ def test_the_model_derives_the_papers_figures(tegula):
     assert (ways["native"]["bound"], b300["best"]) == ("fp64", "fixed")
 
 
+def test_a_fused_way_hides_its_traffic_behind_all_its_work(tegula):
+    def ozaki(*rates):
+        [chip] = tegula.report("model", "fp64", "--sheet", "rtx4090", *rates)["chips"]
+        return by_name(chip["ways"])["ozaki, int8"]
+
+    way = ozaki()
+    assert way["rebuild_seconds"] < way["work_seconds"] < way["memory_seconds"]
+    assert (way["seconds"], way["bound"]) == (pytest.approx(way["work_seconds"] + way["rebuild_seconds"]), "int8")
+    way = ozaki("--memory", "0.5")
+    assert (way["seconds"], way["bound"]) == (way["memory_seconds"], "memory")
+
+
 def test_the_model_sends_a_chip_with_fp64_to_cufft(tegula):
     chips = by_name(tegula.report("model", "fp64")["chips"])
     assert [name for name, chip in chips.items() if chip["use"] == "cuFFT"] == ["h100", "h200", "b200", "rubin"]

@@ -1,6 +1,7 @@
 // On the CPU. transform_test.cpp shows that the other devices give its bits.
 
 #include <iostream>
+#include <numbers>
 
 #include "fft/support.hpp"
 
@@ -74,6 +75,16 @@ TEST(FftLengths, TheFirstRowIsNoWorseThanTheOthers) {
       EXPECT_LE(Reference(x, shape).error_of(found), 1e-16) << shape;
     }
   }
+}
+
+/// Bluestein's algorithm packs each point many times. Cuts towards zero would add up, most where one result has it all.
+TEST(FftLengths, ALargePrimeHardlyShrinksATone) {
+  constexpr std::int64_t length = 739;
+  Points x(length);
+  for (std::int64_t j = 0; j < length; ++j)
+    x[j] = std::polar(1.41, 2 * std::numbers::pi * static_cast<double>(j * 246 % length) / length);
+  for (const FftMethod method : {FftMethod::fixed, FftMethod::ozaki})
+    EXPECT_LE(Reference(x, {length}).error_of(transformed(x, {length}, {.method = method})), 1e-16);
 }
 
 TEST(FftLengths, EveryLengthOfALineIsRight) {

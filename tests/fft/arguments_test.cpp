@@ -61,12 +61,14 @@ TEST(FftArguments, EightAxesThatCannotBeJoinedAreTaken) {
   EXPECT_LE(Reference(x, shape, {7}).error_of(found), 1e-16);
 }
 
-TEST(FftArguments, APrimeThatHasNoButterflyTakesResiduesOnAGpu) {
-  for (const std::int64_t length : {31, 17 * 16, 31 * 31}) {
+TEST(FftArguments, OnlyAPrimeThatHasARoundButNoButterflyTakesResidues) {
+  const auto kernel_for = [](std::int64_t length) {
     Complex first;
     const TensorView lines(&first, DType::complex128, {1 << 16, length});
-    EXPECT_EQ(explain_fftn(lines, lines, {.axes = {{1}}, .device = Device::sim(Target::sm90)}).kernel, "fft_ozaki");
-  }
+    return explain_fftn(lines, lines, {.axes = {{1}}, .device = Device::sim(Target::sm90)}).kernel;
+  };
+  for (const int length : {31, 17 * 16, 31 * 31}) EXPECT_EQ(kernel_for(length), "fft_ozaki") << length;
+  for (const int length : {61, 13 * 16, 37 * 16, 61 * 16}) EXPECT_EQ(kernel_for(length), "fft_fixed") << length;
 }
 
 TEST(FftArguments, ACubeNeedsOnlyTablesAndTakesTheFixedMethod) {

@@ -93,6 +93,19 @@ TEST(FftArithmetic, APackedPointKeeps56BitsAndTreatsBothSignsAlike) {
   }
 }
 
+TEST(FftArithmetic, ARoundedPointHas57BitsWithTiesToEven) {
+  std::mt19937_64 random(6);
+  mpfr_t nearest;
+  mpfr_init2(nearest, 57);
+  for (int trial = 0; trial < 20000; ++trial) {
+    const std::int64_t part = static_cast<std::int64_t>(random()) >> (1 + trial % 9);
+    mpfr_set_si(nearest, part, MPFR_RNDN);
+    ASSERT_EQ(Packed::rounded({part, 0}).re, mpfr_get_si(nearest, MPFR_RNDN)) << part;
+    ASSERT_EQ(Packed::rounded({part / 3, part}).im, mpfr_get_si(nearest, MPFR_RNDN)) << part;
+  }
+  mpfr_clear(nearest);
+}
+
 TEST(FftArithmetic, NoSquareIsShortByMoreThanItsAllowance) {
   std::mt19937_64 random(4);
   const auto expect_enough = [&](auto form, Point x, int unit) {

@@ -76,6 +76,8 @@ class Fft : public testing::TestWithParam<Subject> {
 TEST_P(Fft, GivesTheCpusBitsWithEveryRadix) {
   for (const std::int64_t length : {1, 2, 12, 35, 99, 104, 128, 256, 59, 510, 512, 1024})
     expect_right({3, length}, {1});
+  // So many lines fill a warp's tiles.
+  for (std::int64_t radix = 3; radix <= 32; ++radix) expect_right({33, radix}, {1});
 }
 
 TEST_P(Fft, DoesLongLinesAndLargePrimes) {

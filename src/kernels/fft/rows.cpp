@@ -13,9 +13,14 @@ namespace {
 
 using plan::FftProblem;
 
-/// Bluestein's three products count as a pass each, and a term of a leftover's sum as four bits.
-model::FftPath path_of(const FftProblem& problem, bool has_residues) {
-  model::FftPath path;
+struct Path : model::FftPath {
+  /// Both methods sum a leftover alike, and a term costs what four bits of butterflies do.
+  double leftover_bits = 0;
+};
+
+/// Bluestein's three products count as a pass each.
+Path path_of(const FftProblem& problem, bool has_residues) {
+  Path path;
   for (const std::size_t axis : axes_in_turn(problem)) {
     const std::int64_t length = problem.axes()[axis].count;
     std::vector<Shape> passes = passes_for(length, has_residues);
@@ -27,7 +32,8 @@ model::FftPath path_of(const FftProblem& problem, bool has_residues) {
     }
     for (const Shape& shape : passes) {
       path.passes += repeats;
-      path.bits += repeats * (std::log2(shape.length) + 4 * (shape.leftover - 1));
+      path.bits += repeats * std::log2(shape.length / shape.leftover);
+      path.leftover_bits += repeats * 4 * (shape.leftover - 1);
       for (int r = 0; r < shape.round_count; ++r) path.rounds += repeats * cost_of_round(shape.rounds.at(r).radix);
     }
   }
@@ -36,16 +42,20 @@ model::FftPath path_of(const FftProblem& problem, bool has_residues) {
 
 double seconds_for(const FftProblem& problem, const Route& route, const DeviceInfo& device) {
   if (problem.is_empty()) return 0;
-  const model::FftPath path = path_of(problem, route.has_residues);
+  const Path path = path_of(problem, route.has_residues);
   const auto points = static_cast<double>(problem.points());
   if (device.target == Target::host) {
-    const double nanoseconds = 10 * path.passes + (route.has_residues ? 400 * path.rounds : 1.5 * path.bits);
+    const double nanoseconds =
+        10 * path.passes + 0.5 * path.leftover_bits + (route.has_residues ? 400 * path.rounds : 1.5 * path.bits);
     return 1e-9 * nanoseconds * points / device.processors;
   }
   const model::Resource unit = route.digits == Digits::fp8 ? model::Resource::fp8 : model::Resource::int8;
   const model::Way way = route.has_residues ? model::ozaki_fft(path, unit) : model::fixed_fft(path);
   constexpr double launch_seconds = 3e-6;
-  return model::time_of(way, points, model::rates_of(device)).total +
+  const auto seconds = [&](const model::Way& one) {
+    return model::time_of(one, points, model::rates_of(device)).total;
+  };
+  return seconds(way) + seconds(model::fixed_fft({.bits = path.leftover_bits})) +
          2 * launch_seconds * static_cast<double>(axes_in_turn(problem).size());
 }
 

@@ -147,7 +147,7 @@ struct FillChirps {
     const auto j = static_cast<std::uint64_t>(lesser(index, in.padded - index));
     const auto length = static_cast<std::uint64_t>(in.length);
     const Point w = j < length ? root(j * j % (2 * length), 2 * length) : Point{};
-    const Point stored = Packed::stored(w, -62);
+    const Point stored = Packed::stored(Packed::rounded(w), -62);
     if (index < in.length) in.chirp.write<Memory>(index, stored);
     in.filter.write<Memory>(index, stored);
   }
@@ -167,7 +167,8 @@ struct Multiply {
     Scaled x = read(in.from, at.a, 62);
     if (in.conjugates) x.point.im = -x.point.im;
     const Scaled w = read(in.factors, j, 61);
-    const Point product = times(turned(x.point, Twiddle::of(w.point)), in.scale.factor);
+    Point product = times(turned(x.point, Twiddle::of(w.point)), in.scale.factor);
+    if (in.to.is_packed) product = Packed::rounded(product);
     const int unit = x.unit + w.unit + 64 + in.scale.exponent;
     in.to.write<Memory>(at.out, in.to.with_form([&](auto form) { return form.stored(product, unit); }));
   }

@@ -151,6 +151,18 @@ class Packed {
     return {of(bits.re), of(bits.im)};
   }
 
+  /// To the nearest that `stored` keeps whole, with ties to even. Its parts are at most 2⁶². A pass does without, since
+  /// its results have few bits to lose.
+  static TEGULA_ANYWHERE Point rounded(Point x) {
+    const auto size = [](std::int64_t part) { return static_cast<std::uint32_t>((part < 0 ? -part : part) >> 32); };
+    const int dropped = 7 - detail::leading_zeros(size(x.re) | size(x.im) | 1U);
+    if (dropped <= 0) return x;
+    const auto of = [&](std::int64_t part) {
+      return (part + ((1 << (dropped - 1)) - 1) + (part >> dropped & 1)) >> dropped << dropped;
+    };
+    return {of(x.re), of(x.im)};
+  }
+
   /// Towards zero. A point under 2³² is not moved all the way up: it is too small beside its line to matter.
   static TEGULA_ANYWHERE Point stored(Point x, int unit) {
     const Point signs{x.re >> 63, x.im >> 63};
