@@ -1,5 +1,6 @@
 #include "runtime/cuda/backend.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <memory>
@@ -12,6 +13,9 @@
 
 namespace tegula::runtime {
 namespace {
+
+/// compute-sanitizer takes an asynchronous copy of the first few of 16 bytes to read them all.
+std::size_t in_whole_chunks(std::size_t bytes) { return std::max(bytes, (bytes + 15) / 16 * 16); }
 
 CUstream handle_of(Stream stream) { return static_cast<CUstream>(stream.handle); }
 CUdeviceptr address_of(const void* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
@@ -79,7 +83,7 @@ class CudaBackend final : public Backend {
     if (bytes == 0) return nullptr;
     const Current current(*this);
     CUdeviceptr memory = 0;
-    return allocated(cu_.cuMemAlloc(&memory, bytes), memory, bytes);
+    return allocated(cu_.cuMemAlloc(&memory, in_whole_chunks(bytes)), memory, bytes);
   }
 
   void release(void* memory) noexcept override {
@@ -91,7 +95,8 @@ class CudaBackend final : public Backend {
     const Current current(*this);
     std::call_once(pool_once_, [&] { create_pool(); });
     CUdeviceptr memory = 0;
-    return allocated(cu_.cuMemAllocFromPoolAsync(&memory, bytes, pool_, handle_of(stream)), memory, bytes);
+    return allocated(cu_.cuMemAllocFromPoolAsync(&memory, in_whole_chunks(bytes), pool_, handle_of(stream)), memory,
+                     bytes);
   }
 
   void deallocate(void* memory, Stream stream) noexcept override {
