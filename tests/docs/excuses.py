@@ -15,7 +15,6 @@ EXCUSES = [
     Excuse("make run$", "it builds the library anew; its tour is among the examples' tests", INSTALL_TEST),
     Excuse("make test$", "it is what runs this test"),
     Excuse("make bench|tegula-bench |for t in .*; do tegula-bench ", "it times a GPU for minutes"),
-    Excuse("compute-sanitizer ", "it needs NVIDIA's GPU"),
     Excuse(r"pip install \. torch && python bench/python/apple.py$", "it needs a Mac"),
     Excuse(r"pip install \.$", "it installs", "tests/python/test_install.py"),
     Excuse(r"cmake -S \. -B build/release ", "it builds the library anew, and installs", INSTALL_TEST),
