@@ -14,15 +14,15 @@ constexpr double memory_efficiency = 0.9;
 constexpr Demand instructions(double count) { return {Resource::issue, count, integer_efficiency}; }
 constexpr Demand moving(double bytes) { return {Resource::memory, bytes, memory_efficiency}; }
 
-/// Instructions for each point, as Nsight Compute counts them for lines of 512 and 1024. A pass is the mean of a cube's
-/// three.
+/// Instructions for each point on lines of 512 and 1024, from the loops of the code for sm90 and from Nsight Compute. A
+/// pass is the mean of a cube's three.
 constexpr double fixed_pass_instructions = 86;
 constexpr double ozaki_pass_instructions = 100;
 constexpr double bit_instructions = 12;
 constexpr double int8_round_instructions = 279;
 constexpr double fp8_round_instructions = 935;
 
-/// Fitted to an H100's times for 512³ and 1024³, under a load that lowers its clock.
+/// Fitted to an H100's times for 512³ and 1024³.
 constexpr double fixed_issue_efficiency = 0.48;
 constexpr double int8_issue_efficiency = 0.76;
 constexpr double fp8_issue_efficiency = 0.67;
@@ -133,11 +133,12 @@ WayTime time_of(const Way& way, double items, const Rates& rates) {
   };
   const Demand phase_a = way.phase_a.value_or(Demand{});
   WayTime time{seconds(way.work) + seconds(phase_a), seconds(way.traffic), way.rebuild ? seconds(*way.rebuild) : 0};
-  const double hidden = way.is_fused ? time.rebuild : 0;
-  time.total = std::max(time.work + hidden, time.traffic) + (time.rebuild - hidden);
-  const double traffic = time.work + hidden > time.traffic ? 0 : time.traffic;
-  if (time.work > traffic) time.bound = seconds(phase_a) > seconds(way.work) ? phase_a.resource : way.work.resource;
-  if (way.rebuild && time.rebuild > std::max(time.work, traffic)) time.bound = way.rebuild->resource;
+  // The traffic goes on beside this much. Only the longer of the two counts, and so can be the bound.
+  const double beside = time.work + (way.is_fused ? time.rebuild : 0);
+  time.total = std::max(beside, time.traffic) + (way.is_fused ? 0 : time.rebuild);
+  const bool hides_traffic = beside > time.traffic;
+  if (hides_traffic) time.bound = seconds(phase_a) > seconds(way.work) ? phase_a.resource : way.work.resource;
+  if (way.rebuild && time.rebuild > (hides_traffic ? time.work : time.traffic)) time.bound = way.rebuild->resource;
   return time;
 }
 

@@ -22,6 +22,8 @@ struct Point {
   [[nodiscard]] constexpr Point times_minus_i() const { return {im, -re}; }
 };
 
+constexpr std::uint64_t magnitude(std::int64_t x) { return static_cast<std::uint64_t>(x < 0 ? -x : x); }
+
 /// A root of unity's 1.
 inline constexpr std::int64_t one = std::int64_t{1} << 62;
 

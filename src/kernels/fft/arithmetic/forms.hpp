@@ -68,7 +68,7 @@ class Doubles {
     return {nearest(x.re, unit), nearest(x.im, unit, flip_)};
   }
 
-  /// Nearly always every part is past 2³² and becomes a normal double, which takes a quarter of the instructions.
+  /// Nearly always every part is past 2³² and becomes a normal double, which takes far fewer instructions.
   template <std::size_t Count>
   [[nodiscard]] TEGULA_ANYWHERE std::array<Point, Count> stored(std::array<Point, Count> x, int unit) const {
     std::uint32_t least = unit >= -1022 && unit <= 960 ? 1 : 0;
@@ -90,8 +90,6 @@ class Doubles {
   static TEGULA_ANYWHERE std::uint32_t head_of(std::int64_t bits) { return detail::funnel_left(bits >> 32, bits, 1); }
   /// How far an exponent is above the least.
   static TEGULA_ANYWHERE int steps_of(std::uint32_t head) { return greater(static_cast<int>(head >> 21U) - 1, 0); }
-
-  static constexpr std::uint64_t magnitude(std::int64_t x) { return static_cast<std::uint64_t>(x < 0 ? -x : x); }
 
   static TEGULA_ANYWHERE std::int64_t nearest_normal(std::int64_t x, int unit, std::int64_t flip) {
     const std::uint64_t size = magnitude(x);
@@ -154,7 +152,7 @@ class Packed {
   /// To the nearest that `stored` keeps whole, with ties to even. Its parts are at most 2⁶². A pass does without, since
   /// its results have few bits to lose.
   static TEGULA_ANYWHERE Point rounded(Point x) {
-    const auto size = [](std::int64_t part) { return static_cast<std::uint32_t>((part < 0 ? -part : part) >> 32); };
+    const auto size = [](std::int64_t part) { return static_cast<std::uint32_t>(magnitude(part) >> 32U); };
     const int dropped = 7 - detail::leading_zeros(size(x.re) | size(x.im) | 1U);
     if (dropped <= 0) return x;
     const auto of = [&](std::int64_t part) {

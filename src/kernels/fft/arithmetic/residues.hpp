@@ -105,7 +105,7 @@ inline constexpr auto digit_weights = [] {
 /// highest bits. So neither P nor any multiple of it ever has to be taken away.
 constexpr std::int64_t matrix_entry(std::int64_t part, int lift) {
   constexpr auto top = static_cast<std::uint64_t>(all_moduli >> 62U);
-  const detail::Uint128 product = detail::Uint128{static_cast<std::uint64_t>(part < 0 ? -part : part)} * top;
+  const detail::Uint128 product = detail::Uint128{magnitude(part)} * top;
   const auto size = static_cast<std::int64_t>(((product >> (63 - lift)) + 1) >> 1U);
   return part < 0 ? -size : size;
 }
