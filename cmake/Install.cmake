@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tegula)
 
-# Before version 1, a minor release may change the interface.
+# A later release takes the same source, but its structs of options may be larger, so programs are built again for it.
 set_target_properties(tegula PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(SKBUILD)
   # A wheel holds no links, so each other name of the library would be a copy.
@@ -12,7 +12,7 @@ if(SKBUILD)
 else()
   set_target_properties(tegula PROPERTIES VERSION ${PROJECT_VERSION})
 endif()
-write_basic_package_version_file(${PROJECT_BINARY_DIR}/tegulaConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/tegulaConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 
 install(TARGETS tegula EXPORT tegula LIBRARY ${other_names} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tegula TYPE INCLUDE)

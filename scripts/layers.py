@@ -53,13 +53,13 @@ def layer_of(name: str) -> int | None:
     return next((row for row, prefixes in enumerate(LAYERS) if name.startswith(prefixes)), None)
 
 
-def code_of(path: Path, *, keep_strings: bool) -> str:
-    """The file without its comments, with every line where it was."""
+def without_comments(text: str, *, keep_strings: bool) -> str:
+    """Every line stays where it was."""
 
     def blank(match: re.Match[str]) -> str:
         return match[0] if keep_strings and match[0].startswith('"') else "\n" * match[0].count("\n")
 
-    return COMMENT_OR_STRING.sub(blank, path.read_text())
+    return COMMENT_OR_STRING.sub(blank, text)
 
 
 def line_of(match: re.Match[str]) -> int:
@@ -68,7 +68,7 @@ def line_of(match: re.Match[str]) -> int:
 
 def includes_of(root: Path, name: str) -> Iterator[tuple[int, str, str | None]]:
     """Each #include's line, the header as written, and the project's file that it names, if it names one."""
-    for match in INCLUDE.finditer(code_of(root / name, keep_strings=True)):
+    for match in INCLUDE.finditer(without_comments((root / name).read_text(), keep_strings=True)):
         folders = (Path(name).parent, "include", "src", "tests", "bench", ".")
         candidates = (os.path.normpath(Path(folder, match[1])) for folder in folders)
         yield line_of(match), match[1], next((found for found in candidates if (root / found).is_file()), None)
@@ -106,7 +106,7 @@ def check_host_api(root: Path) -> Iterator[str]:
 
 
 def check_written_in_tiles(root: Path, name: str) -> Iterator[str]:
-    code = code_of(root / name, keep_strings=False)
+    code = without_comments((root / name).read_text(), keep_strings=False)
     for what, pattern in BELOW_TILES.items():
         for match in pattern.finditer(code):
             yield f"{name}:{line_of(match)}: it holds {what}, which belongs in include/tegula/isa/"

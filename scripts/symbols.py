@@ -34,7 +34,7 @@ def sees_the_target(root: Path, name: str) -> bool:
     """Whether what a file defines can differ between targets: it reaches isa/, or a macro that names the target."""
     return any(
         (reached.startswith("include/tegula/isa/") and reached != ALIKE_ON_ALL_TARGETS)
-        or "TEGULA_TARGET" in layers.code_of(root / reached, keep_strings=False)
+        or "TEGULA_TARGET" in layers.without_comments((root / reached).read_text(), keep_strings=False)
         for reached in layers.reached_from(root, name)
     )
 

@@ -78,6 +78,7 @@ struct ExportOf<function> {
 }  // namespace TEGULA_TARGET
 }  // namespace tegula
 
+/// @internal
 #define TEGULA_EXPORT_AS(target, function)                                                                       \
   extern "C" __attribute__((visibility("default"))) const ::tegula::detail::Exported* tegula_export_##target() { \
     using Export = ::tegula::tile_detail::ExportOf<function>;                                                    \
@@ -85,4 +86,5 @@ struct ExportOf<function> {
   }                                                                                                              \
   static_assert(true)
 #define TEGULA_EXPORT_FOR(target, function) TEGULA_EXPORT_AS(target, function)
+
 #define TEGULA_EXPORT(function) TEGULA_EXPORT_FOR(TEGULA_TARGET, function)

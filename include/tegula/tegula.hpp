@@ -299,7 +299,7 @@ struct CsrView {
   std::int64_t rows = 0;
   std::int64_t cols = 0;
   TensorView row_starts;
-  TensorView columns;
+  TensorView col_indices;
   TensorView values;
 };
 
@@ -319,6 +319,9 @@ struct SpmvOptions {
 void spmv(const CsrView& a, const TensorView& x, const MutableTensorView& out, const SpmvOptions& options = {});
 
 enum class Boundary : std::uint8_t { zero, periodic };
+
+Boundary parse_boundary(std::string_view name);
+std::string_view name_of(Boundary boundary);
 
 struct StencilOptions {
   Boundary boundary = Boundary::zero;
@@ -373,6 +376,12 @@ enum class FftMethod : std::uint8_t {
   fixed,      ///< butterflies in 64-bit fixed point
   ozaki,      ///< small transforms as products of residues, on the matrix units
 };
+
+/// They take the enumerators' names, but "auto" for `automatic`.
+FftNorm parse_fft_norm(std::string_view name);
+FftMethod parse_fft_method(std::string_view name);
+std::string_view name_of(FftNorm norm);
+std::string_view name_of(FftMethod method);
 
 struct FftOptions {
   /// One to three, none of them twice; a negative one counts from the last. By default all. The others are a batch.

@@ -43,7 +43,7 @@ nb::object call_spmv(nb::handle framework, nb::handle out, nb::handle vector, nb
   Call call("spmv", framework, vector);
   const TensorView x = call.input("x", vector);
   const CsrView a{call.integer("rows", rows), call.integer("cols", cols), call.input("row_starts", row_starts),
-                  call.input("columns", columns), call.input("values", values)};
+                  call.input("col_indices", columns), call.input("values", values)};
   auto options = options_of<SpmvOptions>(call, kernel, device);
   options.alpha = call.real("alpha", alpha);
   options.beta = call.real("beta", beta);
@@ -60,10 +60,7 @@ nb::object call_stencil(nb::handle framework, nb::handle out, nb::handle points,
   const TensorView grid = call.input("grid", points);
   const TensorView weights = call.input("weights", taps);
   auto options = options_of<StencilOptions>(call, kernel, device);
-  const std::string edges = call.text("boundary", boundary);
-  if (edges != "zero" && edges != "periodic")
-    call.refuse(Error::Kind::value, "unknown boundary '", edges, "'; the boundaries are zero, periodic");
-  options.boundary = edges == "zero" ? Boundary::zero : Boundary::periodic;
+  options.boundary = parse_boundary(call.text("boundary", boundary));
   const MutableTensorView z = call.output(out, grid.shape, nb::none(), grid.dtype);
   return call.finish([&] { stencil(grid, weights, z, options); },
                      [&] { return explain_stencil(grid, weights, z, options); });

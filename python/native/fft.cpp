@@ -1,4 +1,3 @@
-#include "ops/fft.hpp"
 
 #include "call.hpp"
 
@@ -11,8 +10,8 @@ nb::object call_fft(nb::handle framework, nb::handle out, nb::handle array, nb::
   Call call(IsInverse ? "ifftn" : "fftn", framework, array);
   const TensorView x = call.input("x", array);
   const FftOptions options{.axes = call.integers("axes", axes),
-                           .norm = ops::parse_fft_norm(call.text("norm", norm)),
-                           .method = ops::parse_fft_method(call.text("method", method)),
+                           .norm = parse_fft_norm(call.text("norm", norm)),
+                           .method = parse_fft_method(call.text("method", method)),
                            .device = Call::device(device),
                            .kernel = call.text("kernel", kernel),
                            .stream = call.stream(),

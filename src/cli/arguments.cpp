@@ -7,7 +7,6 @@
 #include "cli/options.hpp"
 #include "io/messages.hpp"
 #include "io/text/number.hpp"
-#include "ops/fft.hpp"
 
 namespace tegula::cli {
 namespace {
@@ -91,9 +90,9 @@ CLI::App* add_fft(CLI::App& program, FftRequest& request) {
       ->type_name("NUMBER")
       ->allow_extra_args(false);
   command.add_flag("--inverse", request.is_inverse, "Take the inverse transform");
-  add_parsed(command, "--norm", "NORM", request.norm, ops::parse_fft_norm,
+  add_parsed(command, "--norm", "NORM", request.norm, parse_fft_norm,
              "backward (default), ortho or forward, as in NumPy");
-  add_parsed(command, "--method", "METHOD", request.method, ops::parse_fft_method, "auto (default), fixed or ozaki");
+  add_parsed(command, "--method", "METHOD", request.method, parse_fft_method, "auto (default), fixed or ozaki");
   add_array_options(command, request, "f64 or c128");
   return &command;
 }

@@ -206,8 +206,10 @@ std::string as_json(const BanksReport& report) {
                         {"conflicts_before", model::conflicts_of(access)},
                         {"conflicts_after", model::conflicts_of(access, report.swizzle)}});
   }
-  return dump(
-      {{"target", report.request.target}, {"tile", report.request.tile}, {"swizzle", terms}, {"accesses", accesses}});
+  return dump({{"sheet", report.request.sheet.name},
+               {"tile", report.request.tile},
+               {"swizzle", terms},
+               {"accesses", accesses}});
 }
 
 std::string as_json(const ProbeReport& report) {

@@ -84,7 +84,8 @@ Status run(const Fp64Request& request, bool json) { return show(run_fp64(request
 Status run(const GridRequest& request, bool json) { return show(run_grid(request), json); }
 
 Status run(const BanksRequest& request, bool json) {
-  if (request.probe) return show(ProbeReport{*request.probe, ops::probe_banks(*request.probe)}, json);
+  if (request.probe && request.device)
+    return show(ProbeReport{*request.device, ops::probe_banks(*request.device)}, json);
   return show(run_banks(request), json);
 }
 

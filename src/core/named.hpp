@@ -17,7 +17,9 @@ Choice named(std::string_view name, const std::array<std::string_view, Count>& n
   if (found != names.end()) return static_cast<Choice>(found - names.begin());
   std::string known;
   for (const std::string_view one : names) known += detail::concat(known.empty() ? "" : ", ", one);
-  detail::fail(Error::Kind::value, "unknown ", kind, " '", name, "'; the ", kind, "s are ", known);
+  const std::string plural =
+      kind.ends_with('y') ? detail::concat(kind.substr(0, kind.size() - 1), "ies") : detail::concat(kind, 's');
+  detail::fail(Error::Kind::value, "unknown ", kind, " '", name, "'; the ", plural, " are ", known);
 }
 
 }  // namespace tegula

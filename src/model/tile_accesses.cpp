@@ -41,23 +41,25 @@ Access transposing_read(int rows, int cols) {
 
 }  // namespace
 
-Access access_of(std::string_view target, TileUse use, int rows, int cols) {
+Target banks_of(const Sheet& sheet) {
+  if (sheet.name == "m3max") detail::fail(Error::Kind::unsupported, "the banks of ", sheet.name, " are not known");
+  return sheet.name == "mi355x" ? Target::gfx950 : sheet.name == "mi300x" ? Target::gfx942 : Target::sm90;
+}
+
+Access access_of(Target target, TileUse use, int rows, int cols) {
   for (const int side : {rows, cols}) {
     if (side >= 16 && side <= 256 && std::has_single_bit(static_cast<unsigned>(side))) continue;
     detail::fail(Error::Kind::value, "a tile's side is ", side, "; it must be a power of two from 16 to 256");
   }
-  if (target == "sm90") {
+  if (!detail::is_cdna(target)) {
     BankRule rule = bank_rule(Target::sm90, SharedUse::read, 16);
     rule.instruction = use == TileUse::write ? "stmatrix" : use == TileUse::read ? "ldmatrix" : "ldmatrix.trans";
     return down_the_rows(rule, cols, 16);
   }
-  const bool is_cdna4 = target == "gfx950";
-  if (!is_cdna4 && target != "gfx942")
-    detail::fail(Error::Kind::value, "the banks of '", target, "' are not known; the targets are sm90, gfx942, gfx950");
+  const bool is_cdna4 = target == Target::gfx950;
   if (use == TileUse::read) {
     const std::size_t bytes = rows >= 32 || cols >= 32 ? 16 : 8;
-    return down_the_rows(bank_rule(is_cdna4 ? Target::gfx950 : Target::gfx942, SharedUse::read, bytes), cols,
-                         cols < 32 && rows >= 32 ? 32 : 16);
+    return down_the_rows(bank_rule(target, SharedUse::read, bytes), cols, cols < 32 && rows >= 32 ? 32 : 16);
   }
   if (!is_cdna4) {
     detail::fail(Error::Kind::unsupported, use == TileUse::write ? "the phases of gfx942's ds_write_b64 are not known"

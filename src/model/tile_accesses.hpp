@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #include "model/banks.hpp"
+#include "model/sheet.hpp"
 
 namespace tegula::model {
 
@@ -14,8 +14,11 @@ enum class TileUse : std::uint8_t {
   write,       ///< from a product's result
 };
 
-/// `target` is sm90, gfx942 or gfx950, and each side a power of two from 16 to 256. Throws otherwise, and where the
+/// A target whose banks are the chip's. Throws if they are not known.
+Target banks_of(const Sheet& sheet);
+
+/// Each side is a power of two from 16 to 256. Throws otherwise, and where the
 /// target has no such instruction or its phases are not known.
-Access access_of(std::string_view target, TileUse use, int rows, int cols);
+Access access_of(Target target, TileUse use, int rows, int cols);
 
 }  // namespace tegula::model

@@ -35,7 +35,7 @@ Floor floor_of(std::string_view name, const Demand& demand, double bytes) {
 
 /// Each element of the result is an item. Converting two operands, guarding and rebuilding take about 700 instructions,
 /// and the residues travel: 122 bytes with 14 moduli.
-Workload gemm(double n) {
+Workload matmul(double n) {
   constexpr double moduli = 14;
   const Way native{"native", "matmul with method=\"native\"", {Resource::fp64_matrix, 2 * n, 0.82}, moving(24)};
   const Way int8{"ozaki, int8",
@@ -118,7 +118,7 @@ Way ozaki_fft(FftPath path, Resource matrix_unit) {
 Workload workload_of(Operation operation, std::int64_t side) {
   const auto n = static_cast<double>(side);
   switch (operation) {
-    case Operation::gemm: return gemm(n);
+    case Operation::matmul: return matmul(n);
     case Operation::gemv: return streaming(n * n, 8, 2, 47, "cuBLAS", "matmul with method=\"exact\"");
     case Operation::spmv: return streaming(27 * n * n * n, 12 + 20.0 / 27, 2, 63, "cuSPARSE", "spmv");
     case Operation::stencil: return streaming(n * n * n, 16, 13, 220, "a plain FP64 kernel", "stencil");

@@ -50,10 +50,10 @@ struct Workload {
   [[nodiscard]] double roof(const Rates& rates) const { return items * bytes / rates.of(Resource::memory); }
 };
 
-enum class Operation : std::uint8_t { gemm, gemv, spmv, stencil, fft };
+enum class Operation : std::uint8_t { matmul, gemv, spmv, stencil, fft };
 
-/// `side` is that of a square matrix for `gemm` and `gemv`, and else of a cube of points, each of which has 27 nonzeros
-/// in `spmv`.
+/// `side` is that of a square matrix for `matmul` and `gemv`, and else of a cube of points, each of which has 27
+/// nonzeros in `spmv`.
 Workload workload_of(Operation operation, std::int64_t side);
 
 /// What a point goes through in a transform.

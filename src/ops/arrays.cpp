@@ -9,7 +9,7 @@ namespace tegula::ops {
 
 void Arrays::reads(std::string name, TensorView& view) {
   check_view(operation_, name, view);
-  inputs_.push_back({std::move(name), &view});
+  inputs_.push_back({std::move(name), &view, view});
 }
 
 void Arrays::reads(const std::string& name, std::optional<TensorView>& view) {
@@ -51,16 +51,18 @@ void Arrays::place(std::optional<Device> wanted) {
       if (may_overlap(*output.view, view))
         refuse(Error::Kind::value, output.name, " overlaps ", name, "; give it memory of its own");
     };
-    for (const auto& [name, view] : inputs_) check(name, *view);
+    for (const Input& input : inputs_) check(input.name, *input.view);
     for (const Output* other = outputs_.data(); other != &output; ++other) check(other->name, *other->view);
   }
   check_sendable(operation_, home_, device_);
-  if (device_ == Device::mps() || device_ == Device::sim(Target::apple))
-    refuse(Error::Kind::unsupported, "Metal has no kernel for ", subject_, "; use the cpu");
+  if (device_ == Device::mps() || device_ == Device::sim(Target::apple)) {
+    refuse(Error::Kind::unsupported, "no kernel on ", device_, " can do this problem, because Metal has no kernel for ",
+           subject_, "; use the cpu");
+  }
 }
 
 void Arrays::send(Staging& there) {
-  for (const Input& input : inputs_) *input.view = there.send(*input.view);
+  for (const Input& input : inputs_) *input.view = there.send(input.at_home);
   for (const Output& output : outputs_)
     *output.view = output.is_read_too ? there.send(output.at_home) : there.room_for(output.at_home);
 }
@@ -73,7 +75,7 @@ void Arrays::pretend_to_send() {
     there.data = reinterpret_cast<void*>(++count << 56U);  // NOLINT(performance-no-int-to-ptr)
     return there;
   };
-  for (const Input& input : inputs_) *input.view = sent(*input.view);
+  for (const Input& input : inputs_) *input.view = sent(input.at_home);
   for (const Output& output : outputs_) *output.view = sent(output.at_home);
 }
 

@@ -12,8 +12,8 @@
 
 namespace tegula::ops {
 
-/// The arrays of a call that has many: a quantised tensor alone has up to four. It keeps the views' addresses, and
-/// points them at the copies if they are sent to another device.
+/// The arrays of a call, and its way from their checks to a launch. It keeps the views' addresses, and points them at
+/// the copies if they are sent to another device.
 class Arrays {
  public:
   /// `subject` is what Metal has no kernel for.
@@ -36,14 +36,19 @@ class Arrays {
   template <class Problem, class Layout, class Options>
   void run(plan::Chooser<Problem>& chooser, const Layout& layout, const Options& options) {
     runtime::Backend& backend = runtime::backend_of(device_);
-    Staging there(device_, options.stream);
-    if (device_ != home_) send(there);
+    // Nothing is sent for a problem that will be refused.
+    if (device_ != home_) pretend_to_send();
     const Problem problem = layout();
-    const auto [candidate, seconds] = chooser.choose(operation_, problem, backend, options.kernel);
-    backend.check_affordable(seconds);
+    const auto choice = chooser.choose(operation_, problem, backend, options.kernel);
+    backend.check_affordable(choice.seconds);
     if (problem.is_empty()) return;
-    plan::run(candidate->plan(problem, backend), backend, options.stream, options.allocator);
-    if (device_ == home_) return;
+    const auto launch = [&](const Problem& laid_out) {
+      plan::run(choice.candidate->plan(laid_out, backend), backend, options.stream, options.allocator);
+    };
+    if (device_ == home_) return launch(problem);
+    Staging there(device_, options.stream);
+    send(there);
+    launch(layout());
     for (const Output& output : outputs_) there.fetch(*output.view, output.at_home);
   }
 
@@ -60,10 +65,13 @@ class Arrays {
     detail::fail(kind, operation_, ": ", why...);
   }
 
+  [[nodiscard]] std::string_view operation() const { return operation_; }
+
  private:
   struct Input {
     std::string name;
     TensorView* view;
+    TensorView at_home;
   };
 
   struct Output {

@@ -1,5 +1,3 @@
-#include "ops/fft.hpp"
-
 #include <algorithm>
 #include <numeric>
 
@@ -115,14 +113,15 @@ class FftCall {
   FftProblem problem_;
 };
 
+constexpr std::array<std::string_view, 3> norm_names{"backward", "ortho", "forward"};
+constexpr std::array<std::string_view, 3> method_names{"auto", "fixed", "ozaki"};
+
 }  // namespace
 
-FftNorm ops::parse_fft_norm(std::string_view name) {
-  return named<FftNorm, 3>(name, {"backward", "ortho", "forward"}, "norm");
-}
-FftMethod ops::parse_fft_method(std::string_view name) {
-  return named<FftMethod, 3>(name, {"auto", "fixed", "ozaki"}, "method");
-}
+FftNorm parse_fft_norm(std::string_view name) { return named<FftNorm>(name, norm_names, "norm"); }
+FftMethod parse_fft_method(std::string_view name) { return named<FftMethod>(name, method_names, "method"); }
+std::string_view name_of(FftNorm norm) { return norm_names.at(static_cast<std::size_t>(norm)); }
+std::string_view name_of(FftMethod method) { return method_names.at(static_cast<std::size_t>(method)); }
 
 void fftn(const TensorView& x, const MutableTensorView& out, const FftOptions& options) {
   FftCall(false, x, out, options).run();

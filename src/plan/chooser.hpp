@@ -134,8 +134,8 @@ class Chooser {
     if (!names.empty() && !forced.empty()) {
       detail::fail(Error::Kind::value, operation, ": ", device.device, " has no kernel '", forced, "'; it has ", names);
     }
-    detail::fail(Error::Kind::unsupported, operation, ": there is no kernel for ", device.device, " (",
-                 device.architecture, ")");
+    detail::fail(Error::Kind::unsupported, operation, ": no kernel on ", device.device,
+                 " can do this problem, because there is none for ", device.architecture, "; use the cpu");
   }
 
   Catalogue<Problem> catalogue_;

@@ -23,21 +23,23 @@ struct Plan {
 /// Plans one after another, in one workspace.
 Plan in_sequence(std::vector<Plan> plans);
 
+/// Why a kernel cannot do a problem, as a clause such as "it takes bfloat16, not float32"; nothing if it can.
+using Refusal = std::optional<std::string>;
+
 /// A row of an operation's catalogue. Choices are cached, so its refusal, its estimate and the size of its workspace
 /// depend on nothing but the device and the problem's `signature`.
 template <class Problem>
 struct Candidate {
   std::string name;
   Target target = Target::host;
-  /// Why it cannot do the problem, as a clause such as "it takes bfloat16, not float32"; nothing if it can.
-  std::function<std::optional<std::string>(const Problem&, const DeviceInfo&)> refusal;
+  std::function<Refusal(const Problem&, const DeviceInfo&)> refusal;
   /// By the pipeline model, or else plain seconds.
   std::function<model::Estimate(const Problem&, const DeviceInfo&)> estimate;
   std::function<Plan(const Problem&, runtime::Backend&)> plan;
   /// It needs several times its operands' size, and goes in blocks to stay under `runtime::workspace_cap`.
   bool cuts_to_fit = false;
   /// Why it is for another kind of problem altogether, if it is. It is then not even listed, unless it is forced.
-  std::function<std::optional<std::string>(const Problem&)> mismatch{};
+  std::function<Refusal(const Problem&)> mismatch{};
 };
 
 template <class Problem>

@@ -74,7 +74,7 @@ def test_the_model_sends_a_chip_with_fp64_to_cufft(tegula):
 @pytest.mark.parametrize(
     ("operation", "on_hopper", "on_ada"),
     [
-        ("gemm", "ozaki, int8", "ozaki, int8"),
+        ("matmul", "ozaki, int8", "ozaki, int8"),
         ("gemv", "native", "native"),
         ("spmv", "native", "native"),
         ("stencil", "native", "native"),

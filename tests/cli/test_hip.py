@@ -109,7 +109,7 @@ def test_a_product_goes_to_the_first_gpu_that_has_kernels(tegula, kernels, monke
 
 def test_the_check_opens_the_gpu_in_its_child(tegula, stand_in):
     # A whole check of a GPU would take many minutes to simulate.
-    assert "there is no kernel for hip:2 (gfx1100)" in tegula.error("check", "--device", "hip:2")
+    assert "because there is none for gfx1100" in tegula.error("check", "--device", "hip:2")
 
 
 def test_tune_times_each_kernel(tegula, kernels, monkeypatch):

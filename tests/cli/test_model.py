@@ -42,7 +42,7 @@ def test_a_device_gives_its_sheet(tegula):
     [
         (["--sheet", "v100"], "the sheets are h100, h200"),
         (["--sheet", "h100", "--device", "cpu"], "excludes"),
-        (["--device", "cpu"], "cpu is none"),
+        (["--device", "cpu"], "there is no sheet for cpu"),
         (["--tile", "128x128"], "is no shape"),
         (["--tile", "128x128x4096"], "no side may pass"),
         (["--tile", "512x256x32"], "for lack of registers"),
@@ -79,7 +79,7 @@ def test_the_chosen_order_can_be_asked_for_again(tegula):
 
 
 def test_the_banks_are_drawn_before_and_after(tegula):
-    args = ("model", "banks", "--target", "sm90", "--tile", "16x16")
+    args = ("model", "banks", "--sheet", "h100", "--tile", "16x16")
     _, before, after = tegula.run(*args).stdout.split("\n\n")
     assert [" ".join(line.split()) for line in before.splitlines()[:4]] == [
         "ldmatrix, before: 4 conflicts",
@@ -91,8 +91,22 @@ def test_the_banks_are_drawn_before_and_after(tegula):
     assert tegula.report(*args)["swizzle"] == [{"to": 4, "from": 7}]
 
 
+@pytest.mark.parametrize("model", ["grid", "banks"])
+def test_a_device_stands_for_its_sheet(tegula, model):
+    report = tegula.report("model", model, "--device", "sim:gfx942")
+    assert report == tegula.report("model", model, "--sheet", "mi300x")
+    assert report != tegula.report("model", model)
+
+
+def test_a_device_has_the_rates_of_its_own_processors(tegula):
+    [chip] = tegula.report("model", "fp64", "--device", "sim:sm90")["chips"]
+    [whole] = tegula.report("model", "fp64", "--sheet", "h100")["chips"]
+    [device] = tegula.report("devices", "--device", "sim:sm90")["devices"]
+    assert chip["roof_seconds"] == pytest.approx(whole["roof_seconds"] * 132 / device["processors"])
+
+
 def test_the_probe_prints_what_it_found(tegula):
-    args = ["model", "banks", "--probe", "sim:sm80"]
+    args = ["model", "banks", "--probe", "--device", "sim:sm80"]
     text = " ".join(tegula.run(*args).stdout.split())
     assert "ld.shared.b128: 32 banks, as the library assumes phases {0-7} {8-15} {16-23} {24-31}" in text
     found = {one["instruction"]: one for one in tegula.report(*args)["instructions"]}["st.shared.b64"]
@@ -112,13 +126,16 @@ def test_conflicts_that_no_swizzle_removes_are_explained(tegula):
         (["grid", "--window", "0", "--chunk", "1"], "'0' is no number from 1"),
         (["grid", "--window", "8", "--chunk", "129"], "it can be at most 128"),
         (["grid", "--tile", "1x1x1"], "the grid has 67108864 tiles"),
-        (["banks", "--target", "sm70"], "the targets are sm90"),
-        (["banks", "--probe", "cpu"], "there is no probe of shared memory for cpu"),
-        (["banks", "--probe", "sim:sm90", "--tile", "16x16"], "excludes"),
+        (["banks", "--sheet", "m3max"], "the banks of m3max are not known"),
+        (["banks", "--probe"], "requires --device"),
+        (["grid", "--device", "sim:sm90"], "no sheet 'h100' of chiplets"),
+        (["fp64", "--device", "cpu"], "there is no sheet for cpu"),
+        (["banks", "--probe", "--device", "cpu"], "there is no probe of shared memory for cpu"),
+        (["banks", "--probe", "--device", "sim:sm90", "--tile", "16x16"], "excludes"),
         (["banks", "--tile", "16"], "is no shape"),
         (["banks", "--tile", "16x48"], "must be a power of two"),
         (["banks", "--uses", "read,"], "is not read, transposed or write"),
-        (["banks", "--target", "gfx942", "--uses", "transposed"], "has no transposing read"),
+        (["banks", "--sheet", "mi300x", "--uses", "transposed"], "has no transposing read"),
     ],
 )
 def test_the_other_models_refuse_bad_input(tegula, args, cause):

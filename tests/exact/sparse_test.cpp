@@ -145,8 +145,9 @@ TEST_P(ExactSparse, NamesAFaultyIndexOrElseSpoilsItsRow) {
   try_with(true, -1, "spmv: row_starts[2] is -1, which is negative", {1, 2});
   try_with(true, 9, "spmv: row_starts[2] is 9, past the matrix's 8 entries", {1, 2});
   try_with(true, 1, "spmv: row_starts[2] is 1, less than the 2 before it", {1});
-  try_with(false, 50, "spmv: columns[2] is 50, outside the matrix's 50 columns", {1});
-  try_with(false, -(std::int64_t{1} << 32U), "spmv: columns[2] is -4294967296, outside the matrix's 50 columns", {1});
+  try_with(false, 50, "spmv: col_indices[2] is 50, outside the matrix's 50 columns", {1});
+  try_with(false, -(std::int64_t{1} << 32U), "spmv: col_indices[2] is -4294967296, outside the matrix's 50 columns",
+           {1});
 }
 
 TEST_P(ExactSparse, AFaultSpoilsNoOtherWarpsRows) {
@@ -193,8 +194,8 @@ TEST(ExactArguments, OfASparseMatrixAreRefusedWithTheCause) {
   const auto indices = [&](std::int64_t length) { return vector(length, DType::int32); };
   EXPECT_EQ(sparse(indices(3), indices(4), 3), "(no error)");
   EXPECT_THAT(sparse(indices(2), indices(4), 3), HasSubstr("row_starts must have 3 elements"));
-  EXPECT_THAT(sparse(indices(3), indices(3), 3), HasSubstr("there are 3 columns for 4 values"));
-  EXPECT_THAT(sparse(indices(3), vector(4), 3), HasSubstr("columns is float64; it must be int32 or int64"));
+  EXPECT_THAT(sparse(indices(3), indices(3), 3), HasSubstr("there are 3 col_indices for 4 values"));
+  EXPECT_THAT(sparse(indices(3), vector(4), 3), HasSubstr("col_indices is float64; it must be int32 or int64"));
   EXPECT_THAT(sparse(indices(3), indices(4), 2), HasSubstr("x must be a vector of 3"));
 }
 

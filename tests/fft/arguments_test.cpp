@@ -31,7 +31,7 @@ TEST(FftArguments, AFaultIsNamedAndNothingIsWritten) {
   EXPECT_THAT(error(view(0, {3, 0}), view(32, {3, 0})), HasSubstr("axis 1 has 0 points"));
   EXPECT_THAT(error(x, out, {.method = FftMethod::ozaki, .kernel = "cpu_fft_fixed"}),
               HasSubstr("its method is fixed, not ozaki"));
-  EXPECT_THAT(error(x, out, {.device = Device::sim(Target::gfx950)}), HasSubstr("there is no kernel for sim:gfx950"));
+  EXPECT_THAT(error(x, out, {.device = Device::sim(Target::gfx950)}), HasSubstr("no kernel on sim:gfx950 can"));
   EXPECT_THAT(error(x, out, {.device = Device::sim(Target::apple)}), HasSubstr("Metal has no kernel for Fourier"));
   EXPECT_EQ(error(view(0, {0, 3}), view(32, {0, 3}), {.axes = {{1}}}), "(no error)");
   EXPECT_EQ(memory, Points(64, 5));

@@ -61,7 +61,8 @@ INSTANTIATE_TEST_SUITE_P(StandIn, HipProduct, testing::Values(Device::hip(0), De
 
 TEST(HipProducts, AreRefusedOnAGpuThatHasNoKernels) {
   test::Product product(ragged, Device::hip(2));
-  EXPECT_EQ(test::error_of([&] { product.run(); }), "matmul: there is no kernel for hip:2 (gfx1100)");
+  EXPECT_EQ(test::error_of([&] { product.run(); }),
+            "matmul: no kernel on hip:2 can do this problem, because there is none for gfx1100; use the cpu");
 }
 
 }  // namespace

@@ -165,7 +165,11 @@ def faulty_matrix():
         (lambda x: tegula.dot(x, x[1:]), ValueError, "vectors of one length"),
         (lambda x: tegula.spmv(scipy.sparse.eye_array(3, format="csc"), x), TypeError, "in CSR form"),
         (lambda x: tegula.spmv(np.eye(3), x), TypeError, "in CSR form"),
-        (lambda x: tegula.spmv(faulty_matrix(), x), ValueError, r"columns\[1\] is 3, outside the matrix's 3 columns"),
+        (
+            lambda x: tegula.spmv(faulty_matrix(), x),
+            ValueError,
+            r"col_indices\[1\] is 3, outside the matrix's 3 columns",
+        ),
         (lambda x: tegula.spmv(faulty_matrix(), x, beta=1), ValueError, "needs an out"),
         (lambda x: tegula.stencil(x, x, boundary="reflect"), ValueError, "the boundaries are zero, periodic"),
         (lambda x: tegula.matmul(x, x, method="fast"), ValueError, "unknown method 'fast'"),

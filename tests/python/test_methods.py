@@ -13,12 +13,6 @@ from reference import assert_is_product, needs_gpu
 METHODS = ["auto", "native", "ozaki", "exact"]
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
-    torch.manual_seed(0)
-    return request.param
-
-
 def gaussian_integers(*shape, device="cpu"):
     """Any method multiplies them exactly."""
     return torch.view_as_complex(torch.randint(-9, 9, (*shape, 2), device=device).double())

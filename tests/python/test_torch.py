@@ -25,12 +25,6 @@ SHAPES = [
 ]
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
-    torch.manual_seed(0)
-    return request.param
-
-
 def tensors(shapes, device, dtype, requires_grad=False):
     options = {"device": device, "dtype": dtype, "requires_grad": requires_grad}
     return [None if shape is None else torch.randn(shape, **options) for shape in shapes]

@@ -19,12 +19,6 @@ ACTIVATIONS = {
 }
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
-    torch.manual_seed(0)
-    return request.param
-
-
 def tensors(shapes, device, dtype=torch.float32, requires_grad=True):
     return [torch.randn(shape, device=device, dtype=dtype, requires_grad=requires_grad) for shape in shapes]
 

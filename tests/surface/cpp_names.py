@@ -3,13 +3,15 @@ from an initialiser's."""
 
 import re
 
-from layers import code_of, reached_from
+from layers import reached_from, without_comments
 from project import ROOT
 
 PRIVATE_NAMESPACES = {"detail", "tile_detail", "isa", "sim"}
 DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\\n)*.*", re.MULTILINE)
 NOISE = re.compile(r"\[\[\w+\]\] |\b(TEGULA_DEVICE|TEGULA_ANYWHERE|__extension__) |\binline (?!namespace)")
 LITERAL = re.compile(r'"(?:\\.|[^"\\])*"' r"|(?<!\w)'(?:\\.|[^'\\])'")
+# It ends at a line that is indented less, or at an empty one before a line that is indented no more.
+INTERNAL = re.compile(r"^( *)/// @internal\n(?:\1.+\n|\n(?=\1 ))*", re.MULTILINE)
 ACCESS = re.compile(r"\s*(public|protected|private):")
 
 
@@ -69,7 +71,12 @@ def declarations(code, is_public=True):
         kind = re.match(r"(?:requires.*? )?(?:inline )?(namespace|struct|class|union|enum)\b", rest)
         if label := ACCESS.match(head):
             is_public = label[1] == "public"
-        elif not is_public or not head or head.startswith(("static_assert", "friend class", "friend struct")):
+        elif (
+            not is_public
+            or not head
+            or head.startswith(("static_assert", "friend class", "friend struct"))
+            or re.search(r"(?<!^using )\bisa::", head[: find_outermost(head, " : ")].split(" = ")[0])
+        ):
             continue
         elif kind and kind[1] == "namespace":
             name = head.split()[-1]
@@ -102,9 +109,13 @@ def names_in(code):
     return [*(f"#define {macro}" for macro in dict.fromkeys(macros)), *declarations(plain)]
 
 
+def public_code(text):
+    return without_comments(INTERNAL.sub("", text), keep_strings=True)
+
+
 def listing(headers):
     for header in sorted(headers):
-        if names := names_in(code_of(ROOT / header, keep_strings=True)):
+        if names := names_in(public_code((ROOT / header).read_text())):
             yield from [f"<{header.removeprefix('include/')}>", *(f"  {name}" for name in names), ""]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from command_names import command_line
-from cpp_names import host_api, kernel_api, names_in
+from cpp_names import host_api, kernel_api, names_in, public_code
 from python_names import python_api
 
 
@@ -42,6 +42,17 @@ class Shown {
   explicit Shown(int count = 1) : hidden_{count} { fail("}"); }
   static constexpr int size = 2 * sizeof(T);
   std::optional<int> field{};
+  isa::SharedAddress address() const { return 0; }
+
+  /// @internal
+  int words;
+  void fill() {
+    words = 1;
+
+    words = 2;
+  }
+
+  int after_a_gap;
 
  private:
   void helper();
@@ -51,12 +62,13 @@ void after(const Options& options = {});
 }
 #undef TEGULA_LOCAL
 """
-    assert names_in(header) == [
+    assert names_in(public_code(header)) == [
         "#define TEGULA_KEPT(x)",
         "template <class T, Pin pin = Pin{}> class Shown",
         "  explicit Shown(int count = 1)",
         "  static constexpr int size",
         "  std::optional<int> field{}",
+        "  int after_a_gap",
         "enum class Kind : bool {one, other}",
         "void after(const Options& options = {})",
     ]

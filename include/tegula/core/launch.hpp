@@ -20,6 +20,8 @@ struct Kernel {
   std::size_t argument_bytes = 0;
   /// It may start while the launch before it still runs, because it calls `wait_for_earlier_launches` itself.
   bool starts_early = false;
+
+  /// @internal
   /// The GPU's code, or null where the build had no compiler for it.
   const void* image = nullptr;
   /// The same source on the host: one simulated thread's work, or for `Target::host` the whole operation.
@@ -42,6 +44,8 @@ class Launch {
 
   [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
   [[nodiscard]] Grid grid() const { return grid_; }
+
+  /// @internal
   [[nodiscard]] const void* arguments() const { return arguments_.data(); }
 
  private:

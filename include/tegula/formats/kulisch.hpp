@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+/// @internal
 #if defined(__HIP__)
 #define TEGULA_ANYWHERE __attribute__((host, device, always_inline)) inline
 #elif defined(__CUDACC__)

@@ -18,6 +18,7 @@ struct GemmConfig {
   Order a_order = Order::row_major;
   Order b_order = Order::row_major;
 
+  /// @internal
   /// The warp groups divide a multiprocessor's registers, 512 a thread, in multiples of 8.
   [[nodiscard]] constexpr int producer_registers() const { return consumers == 2 ? 40 : 32; }
   [[nodiscard]] constexpr int consumer_registers() const { return consumers == 3 ? 160 : blocks == 2 ? 168 : 232; }

@@ -28,6 +28,7 @@ class SpecializedGemm
   using typename Base::Sum;
 
   struct Shared {
+    /// @internal
     typename Epilogue::Shared finish;
     Stages ring;
     Works works;

@@ -36,6 +36,7 @@ class TensorGemm : public tile_detail::PersistentGemm<A, config, Epilogue, B, 1,
   using typename Base::Sum;
 
   struct Shared {
+    /// @internal
     typename Epilogue::Shared finish;
     Stages ring;
     Works works;

@@ -125,6 +125,7 @@ struct Gfx950Facts : Gfx942Facts {
 };
 
 using Facts = TEGULA_TARGET_FACTS;
+#undef TEGULA_TARGET_FACTS
 
 inline constexpr bool is_cdna = tegula::detail::is_cdna(Facts::id);
 /// It has a transposing read, direct loads of 16 bytes and matrix instructions of twice the depth.

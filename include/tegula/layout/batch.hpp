@@ -32,6 +32,7 @@ struct Batch {
   const std::int32_t* group_ends = nullptr;
   int first_row = 0;  ///< of the matrices, as the ends count rows: they may be a slab of a larger product
 
+  /// @internal
   /// Where a group that begins at `begin` ends within matrices of `rows`. An end that falls or passes them is clamped.
   [[nodiscard]] constexpr int row_of_end(std::int32_t end, int begin, int rows) const {
     return end < first_row + begin ? begin : end - first_row < rows ? end - first_row : rows;
@@ -43,11 +44,13 @@ struct Batch {
     return products;
   }
 
+  /// @internal
   struct Steps {
     int first = 0;
     int count = 0;
   };
 
+  /// @internal
   /// An entry's share of the `steps` of k. None is empty, as long as there are no more slices than steps.
   [[nodiscard]] constexpr Steps steps_of(unsigned entry, int steps) const {
     if (slices == 1) return {0, steps};
@@ -92,11 +95,13 @@ struct Shifts {
     return shifts;
   }
 
+  /// @internal
   /// The copy engine's third axis steps by a power of two, so a batch of any number of axes lies along it.
   [[nodiscard]] constexpr int step_bits() const {
     return std::countr_zero(static_cast<std::uint64_t>(multiples == 0 ? 16 : multiples | std::int64_t{1} << 32U));
   }
 
+  /// @internal
   /// The length of that axis; 0 if a stride is negative.
   [[nodiscard]] constexpr std::int64_t steps() const { return multiples < 0 ? 0 : (span >> step_bits()) + 1; }
 };

@@ -59,6 +59,7 @@ class BulkView {
                 "BulkView: each block's part of the tile must be a multiple of 8 lines, and at most 256");
 
  public:
+  /// @internal
   static constexpr int boxes_in_part = panels * boxes_in_panel / Parts;
 
   /// A hint that L2 should give these lines up before any others. A multicast ignores it.
@@ -99,11 +100,13 @@ class BulkView {
     return std::clamp(rows_ - row, 0, int{Tile::rows}) * (Tile::bytes / Tile::rows);
   }
 
+  /// @internal
   TEGULA_DEVICE void prefetch_maps() const {
     if (rows_ >= box_lines) isa::prefetch_tensor_map(map_);
     if (rows_ != all_rows && rows_ % box_lines != 0) isa::prefetch_tensor_map(last_);
   }
 
+  /// @internal
   /// Calls `visit(address, map, corner)` for each box of one part of a tile.
   template <class Visitor>
   TEGULA_DEVICE void each_box(const Tile& tile, BulkCorner at, int part, const Visitor& visit) const {

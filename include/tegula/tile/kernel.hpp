@@ -61,7 +61,8 @@ constexpr Kernel describe_kernel(const char* name, const void* image) {
 }  // namespace TEGULA_TARGET
 }  // namespace tegula
 
-// The build names the array that holds this file's GPU code, if it made any.
+/// @internal
+/// The build names the array that holds this file's GPU code, if it made any.
 #if TEGULA_ON_GPU
 #elif defined(TEGULA_IMAGE)
 extern "C" const unsigned char TEGULA_IMAGE[];  // NOLINT(*-avoid-c-arrays)

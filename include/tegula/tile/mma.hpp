@@ -51,7 +51,7 @@ constexpr bool check_product() {
     static_assert(A::cols == B::cols, "mma: A and B must have the same depth, k");
   } else if constexpr (Sum::rows != A::rows) {
     static_assert(Sum::rows == A::rows, "mma: the sum's rows must equal A's m");
-  } else if constexpr (Sum::cols != B::rows) {
+  } else if constexpr (Sum::cols != B::rows && !(by_group && is_mixed && Sum::cols == 16 && B::rows == 8)) {
     static_assert(Sum::cols == B::rows, "mma: the sum's columns must equal B's n");
   } else if constexpr (!by_warp && !by_group) {
     static_assert(
@@ -68,11 +68,13 @@ constexpr bool check_product() {
         "mma: a register operand's order must run along k: row-major where k counts its columns, else column-major");
   } else if constexpr (by_group && isa::Facts::id != Target::sm90) {
     static_assert(sizeof(Sum) == 0, "mma: this target cannot multiply shared tiles; load them into registers");
-  } else if constexpr (by_group && (Sum::cols % (Sum::cols > 256 ? 64 : 32) != 0 || A::cols * sizeof(T) % 32 != 0)) {
+  } else if constexpr (by_group &&
+                       ((in_shared && Sum::cols % (Sum::cols > 256 ? 64 : 32) != 0) || A::cols * sizeof(T) % 32 != 0)) {
     static_assert(sizeof(Sum) == 0,
                   "mma: a warp group needs n to be a multiple of 32 (of 64 past 256), and k of 32 bytes");
-  } else if constexpr (by_group && is_mixed && Sum::cols != 64 && Sum::cols != 128 && Sum::cols != 256) {
-    static_assert(sizeof(Sum) == 0, "mma: with A in its registers, a warp group needs n to be 64, 128 or 256");
+  } else if constexpr (by_group && is_mixed && (Sum::cols > 256 || (Sum::cols & (Sum::cols - 1)) != 0)) {
+    static_assert(sizeof(Sum) == 0,
+                  "mma: with A in its registers, a warp group needs n to be a power of two up to 256");
   } else {
     return true;
   }
@@ -92,7 +94,6 @@ TEGULA_DEVICE std::uint64_t describe(const Tile& tile, Position first) {
   return MatrixDescriptor::advance(whole.encode(), Tile::offset_of(first));
 }
 
-/// A B of 8 rows leaves the other half of a sum's 16 columns alone.
 template <class Sum, class A, class B>
 TEGULA_DEVICE void warp_group_product(Sum& sum, const A& a, const B& b, Into into, Site site) {
   // One instruction is 64 rows by up to 256 columns.
@@ -121,7 +122,8 @@ TEGULA_DEVICE void warp_group_product(Sum& sum, const A& a, const B& b, Into int
 
 }  // namespace tile_detail
 
-/// sum += a·bᵀ, for a m×k and b n×k.
+/// sum += a·bᵀ, for a m×k and b n×k. With A in its registers a warp group also takes an n of 8, and leaves the other
+/// half of the sum's 16 columns alone.
 template <AnyRegisterTile Sum, class A, class B>
 TEGULA_DEVICE void mma_abt(Sum& sum, const A& a, const B& b, Into into = Into::add, Site site = {}) {
   if constexpr (!tile_detail::check_product<Sum, A, B>()) {

@@ -105,6 +105,7 @@ class Ring {
     oldest_ = after(oldest_);
   }
 
+  /// @internal
   /// The number of the oldest stage that a consumer holds.
   [[nodiscard]] constexpr int oldest() const { return oldest_; }
 

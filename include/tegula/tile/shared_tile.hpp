@@ -96,6 +96,7 @@ class SharedTile {
   /// Of the first element, before the swizzle.
   [[nodiscard]] constexpr isa::SharedAddress address() const { return origin_ + offset_ + periods_; }
 
+  /// @internal
   /// From the first element to another, before the swizzle.
   static constexpr std::uint32_t offset_of(Position at) {
     const Position in_line = detail::oriented(at, order);

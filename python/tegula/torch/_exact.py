@@ -58,7 +58,7 @@ def _fake_spmv(
     x: Tensor,
     values: Tensor,
     _starts: Tensor,
-    _columns: Tensor,
+    _col_indices: Tensor,
     rows: int,
     cols: int,
     *_: Any,
@@ -116,7 +116,7 @@ DOT = Operator(_exact.DOT, f"Tensor x, Tensor y, {_PLACEMENT}", _fake_dot)
 DOT.differentiate(_save_all, _dot_backward)
 SPMV = Operator(
     _exact.SPMV,
-    "Tensor x, Tensor values, Tensor row_starts, Tensor columns, SymInt rows, SymInt cols, Scalar alpha=1, "
+    "Tensor x, Tensor values, Tensor row_starts, Tensor col_indices, SymInt rows, SymInt cols, Scalar alpha=1, "
     f"Scalar beta=0, bool validate=False, {_PLACEMENT}",
     _fake_spmv,
 )

@@ -1,7 +1,6 @@
 #include "cli/model/arguments.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <type_traits>
 
 #include "cli/options.hpp"
@@ -53,20 +52,27 @@ std::vector<model::TileUse> parse_uses(const std::string& text) {
   return uses;
 }
 
+/// `--device` is the other way to choose a sheet.
+template <class Sheet, class Parse>
+void add_sheet(CLI::App& command, Sheet& sheet, std::optional<Device>& device, const Parse& parse,
+               const std::string& help) {
+  add_parsed(command, "--sheet", "NAME", sheet, parse, help);
+  add_parsed(command, "--device", "DEVICE", device, Device::parse, "Take the sheet of a real or simulated GPU");
+  command.get_option("--device")->excludes("--sheet");
+}
+
 model::Operation parse_operation(const std::string& text) {
   const auto* const found = std::ranges::find(operation_names, text);
   if (found != operation_names.end()) return static_cast<model::Operation>(found - operation_names.begin());
-  detail::fail(Error::Kind::value, io::excerpt(text), " is not gemm, gemv, spmv, stencil or fft");
+  detail::fail(Error::Kind::value, io::excerpt(text), " is not matmul, gemv, spmv, stencil or fft");
 }
 
 }  // namespace
 
 CLI::App* add_pipeline(CLI::App& models, PipelineRequest& request) {
   CLI::App& command = *models.add_subcommand("pipeline", "A tiled product's speed by the depth of its pipeline");
-  add_parsed(command, "--sheet", "NAME", request.sheet, model::sheet_named,
-             "h100 (default), h200, b200, a100, rtx4060, rtx4090, rtx5090, mi300x, mi355x or m3max");
-  add_parsed(command, "--device", "DEVICE", request.device, Device::parse, "Take the sheet of cuda:N or sim:TARGET");
-  command.get_option("--device")->excludes("--sheet");
+  add_sheet(command, request.sheet, request.device, model::sheet_named,
+            "h100 (default), h200, b200, a100, rtx4060, rtx4090, rtx5090, mi300x, mi355x or m3max");
   add_parsed(command, "--tile", "MxNxK", request.tile, io::parse_shape,
              "A block's part of one stage (default: 128x128x32)");
   add_number(command, "--stages", request.stages, 1, 64,
@@ -85,7 +91,7 @@ CLI::App* add_pipeline(CLI::App& models, PipelineRequest& request) {
 CLI::App* add_grid(CLI::App& models, GridRequest& request) {
   CLI::App& command =
       *models.add_subcommand("grid", "The order of tiles on a chip of chiplets, and its caches' hit rates");
-  add_parsed(command, "--sheet", "NAME", request.sheet, model::chiplet_sheet_named, "mi355x (default) or mi300x");
+  add_sheet(command, request.sheet, request.device, model::chiplet_sheet_named, "mi355x (default) or mi300x");
   add_parsed(command, "--tile", "MxNxK", request.tile, io::parse_shape,
              "A block's part of one step (default: 256x256x64)");
   add_parsed(command, "--shape", "MxNxK", request.shape, io::parse_shape, "The product (default: 8192x8192x8192)");
@@ -101,23 +107,24 @@ CLI::App* add_grid(CLI::App& models, GridRequest& request) {
 CLI::App* add_banks(CLI::App& models, BanksRequest& request) {
   CLI::App& command =
       *models.add_subcommand("banks", "The swizzle that spreads a tile best over the banks of shared memory");
-  add_parsed(command, "--target", "NAME", request.target, std::identity(), "gfx950 (default), gfx942 or sm90");
+  add_sheet(command, request.sheet, request.device, model::sheet_named,
+            "mi355x (default), mi300x, or any of NVIDIA's, such as h100");
   add_parsed(command, "--tile", "RxC", request.tile, parse_sides, "Of 16-bit elements (default: 16x32)");
   add_parsed(command, "--uses", "LIST", request.uses, parse_uses,
              "Any of read (default), transposed and write, with commas");
-  add_parsed(command, "--probe", "DEVICE", request.probe, Device::parse,
-             "Instead, find a GPU's banks and phases by timing it");
-  command.get_option("--probe")->excludes("--target", "--tile", "--uses");
+  command.add_flag("--probe", request.probe, "Instead, find the --device's banks and phases by timing it")
+      ->needs("--device")
+      ->excludes("--tile", "--uses");
   return &command;
 }
 
 CLI::App* add_fp64(CLI::App& models, Fp64Request& request) {
   CLI::App& command = *models.add_subcommand("fp64", "What bounds FP64 work on a chip, and which method to use there");
   command.footer("Rates are in 10^12 a second. They change those of the --sheet, or without one make a whole sheet.");
-  add_parsed(command, "--sheet", "NAME", request.sheet, model::rates_named,
-             "h100, h200, b200, b300, rubin or rtx4090 (default: each)");
+  add_sheet(command, request.sheet, request.device, model::rates_named,
+            "h100, h200, b200, b300, rubin or rtx4090 (default: each)");
   add_parsed(command, "--operation", "NAME", request.operation, parse_operation,
-             "fft (default), gemm, gemv, spmv or stencil");
+             "fft (default), matmul, gemv, spmv or stencil");
   add_number<std::int64_t>(command, "--side", request.side, 2, 1 << 20, "Of the matrix, or of the cube of points");
   constexpr std::array<const char*, model::resource_names.size()> meanings{
       "Bytes",

@@ -3,19 +3,20 @@
 
 #include <array>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "cli/model/device_sheet.hpp"
 #include "model/tile_accesses.hpp"
 #include "ops/bank_probe.hpp"
 
 namespace tegula::cli {
 
 struct BanksRequest {
-  std::string target = "gfx950";
+  model::Sheet sheet = model::sheet_named("mi355x");
+  std::optional<Device> device;
   std::array<int, 2> tile{16, 32};
   std::vector<model::TileUse> uses{model::TileUse::read};
-  std::optional<Device> probe;  ///< to be timed, in place of the search
+  bool probe = false;  ///< the device is to be timed, in place of the search
 };
 
 struct BanksReport {
@@ -29,10 +30,11 @@ struct ProbeReport {
   std::vector<ops::ProbedInstruction> instructions;
 };
 
-inline BanksReport run_banks(const BanksRequest& request) {
+inline BanksReport run_banks(BanksRequest request) {
+  if (request.device) request.sheet = model::sheet_of(modelled(*request.device));
   BanksReport report{request, {}, {}};
   for (const model::TileUse use : request.uses)
-    report.accesses.push_back(model::access_of(request.target, use, request.tile[0], request.tile[1]));
+    report.accesses.push_back(model::access_of(model::banks_of(request.sheet), use, request.tile[0], request.tile[1]));
   report.swizzle = model::best_swizzle(report.accesses);
   return report;
 }

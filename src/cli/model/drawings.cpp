@@ -86,7 +86,7 @@ std::string as_text(const BanksReport& report) {
   for (const auto [to, from] : swizzle.terms)
     terms += fmt::format("{}bit {} ^= bit {}", terms.empty() ? "" : ", ", to, from);
   std::string text = fmt::format("tile     {}x{} of 16 bits, on {}\nswizzle  {}\n", request.tile[0], request.tile[1],
-                                 request.target, terms.empty() ? "none" : terms + ", of the offset in bytes");
+                                 request.sheet.name, terms.empty() ? "none" : terms + ", of the offset in bytes");
   if (std::ranges::any_of(accesses, [&](const auto& one) { return model::conflicts_of(one, report.swizzle) > 0; })) {
     const int widest = std::ranges::max(accesses, {}, [](const auto& one) { return one.rule.bytes; }).rule.bytes;
     text += fmt::format("Conflicts remain under any swizzle of up to {} terms that keeps a lane's {} bytes together.\n",

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "cli/model/device_sheet.hpp"
 #include "cli/report.hpp"
 
 namespace tegula::cli {
@@ -12,8 +13,9 @@ namespace {
 
 std::vector<model::Rates> chips_for(const Fp64Request& request) {
   const bool has_own = std::ranges::any_of(request.rates, &std::optional<double>::has_value);
-  if (!has_own && !request.sheet) return {model::known_rates().begin(), model::known_rates().end()};
-  model::Rates chip = request.sheet.value_or(model::Rates{});
+  const std::optional sheet = request.device ? model::rates_of(modelled(*request.device)) : request.sheet;
+  if (!has_own && !sheet) return {model::known_rates().begin(), model::known_rates().end()};
+  model::Rates chip = sheet.value_or(model::Rates{});
   if (has_own) chip.name = "yours";
   for (std::size_t i = 0; i < chip.all.size(); ++i) {
     if (const std::optional<double> rate = request.rates.at(i)) chip.all.at(i) = {*rate * 1e12, "yours"};

@@ -11,10 +11,11 @@
 
 namespace tegula::cli {
 
-inline constexpr std::array<std::string_view, 5> operation_names{"gemm", "gemv", "spmv", "stencil", "fft"};
+inline constexpr std::array<std::string_view, 5> operation_names{"matmul", "gemv", "spmv", "stencil", "fft"};
 
 struct Fp64Request {
   std::optional<model::Rates> sheet;
+  std::optional<Device> device;
   /// The user's own, in 10¹² a second, for each resource.
   std::array<std::optional<double>, model::resource_names.size()> rates;
   model::Operation operation = model::Operation::fft;

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "cli/model/device_sheet.hpp"
 #include "tegula/core/error.hpp"
 #include "tegula/core/integers.hpp"
 
 namespace tegula::cli {
 
-GridReport run_grid(const GridRequest& request) {
+GridReport run_grid(GridRequest request) {
+  if (request.device) request.sheet = model::chiplet_sheet_named(model::sheet_of(modelled(*request.device)).name);
   const auto [m, n, k] = request.shape;
   const auto [rows, cols, depth] = request.tile;
   const std::int64_t down = ceil_div(m, rows);

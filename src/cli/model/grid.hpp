@@ -5,12 +5,14 @@
 #include <optional>
 
 #include "model/caches.hpp"
+#include "tegula/core/device.hpp"
 #include "tegula/core/dtype.hpp"
 
 namespace tegula::cli {
 
 struct GridRequest {
   model::ChipletSheet sheet = model::chiplet_sheet_named("mi355x");
+  std::optional<Device> device;
   std::array<std::int64_t, 3> tile{256, 256, 64};
   std::array<std::int64_t, 3> shape{8192, 8192, 8192};
   DType dtype = DType::bfloat16;
@@ -26,6 +28,6 @@ struct GridReport {
 };
 
 /// Throws if there are too many tiles.
-GridReport run_grid(const GridRequest& request);
+GridReport run_grid(GridRequest request);
 
 }  // namespace tegula::cli

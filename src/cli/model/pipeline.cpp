@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/backend.hpp"
+#include "cli/model/device_sheet.hpp"
 #include "tegula/core/error.hpp"
 
 namespace tegula::cli {
@@ -11,13 +11,7 @@ namespace {
 using Depth = PipelineReport::Depth;
 
 model::Sheet sheet_for(const PipelineRequest& request) {
-  if (!request.device) return request.sheet;
-  const DeviceInfo& info = runtime::backend_of(*request.device).info();
-  if (!detail::runs(info.target, Target::sm80)) {
-    detail::fail(Error::Kind::unsupported, "the sheets are of NVIDIA's GPUs from Ampere on, and ", info.device,
-                 " is none");
-  }
-  return model::sheet_of(info);
+  return request.device ? model::sheet_of(modelled(*request.device)) : request.sheet;
 }
 
 model::TiledKernel kernel_for(const PipelineRequest& request, const model::Sheet& sheet) {

@@ -15,7 +15,7 @@ namespace tegula::attending {
 namespace {
 
 using plan::AttentionProblem;
-using Refusal = std::optional<std::string>;
+using plan::Refusal;
 
 constexpr int largest_size = 256;
 constexpr double launch_seconds = 3e-6;

@@ -9,6 +9,7 @@
 #include "kernels/complex/rewrite.hpp"
 #include "kernels/gemm/slabs.hpp"
 #include "model/sheet.hpp"
+#include "plan/room.hpp"
 #include "runtime/settings.hpp"
 
 namespace tegula::kernels {
@@ -25,7 +26,7 @@ Rewriting::Lines lines_of(const plan::Matrix<const void>& matrix) {
 class RealForm {
  public:
   /// Before there is a workspace, the copies have no address.
-  RealForm(const MatmulProblem& problem, std::byte* workspace) : workspace_(workspace), real_(problem) {
+  RealForm(const MatmulProblem& problem, std::byte* workspace) : room_(workspace), real_(problem) {
     const DType part = part_of(problem.out.dtype);
     const std::int64_t k = problem.k();
     real_.a = {problem.a.data, part, problem.m(), 2 * k, 2 * problem.a.row_stride, 1};
@@ -52,7 +53,7 @@ class RealForm {
       end_apart(problem);
   }
 
-  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::int64_t bytes() const { return room_.used(); }
   [[nodiscard]] const std::vector<Rewriting>& copies() const { return copies_; }
   [[nodiscard]] const MatmulProblem& product() const { return real_; }
   [[nodiscard]] const std::optional<Rewriting>& ending() const { return ending_; }
@@ -72,11 +73,7 @@ class RealForm {
                      Patch::threads};
   }
 
-  std::byte* take(std::int64_t elements) {
-    const std::int64_t first =
-        std::exchange(bytes_, bytes_ + round_up<std::int64_t>(elements * size_of(real_.a.dtype), 256));
-    return workspace_ != nullptr ? workspace_ + first : nullptr;
-  }
+  void* take(std::int64_t elements) { return room_.take(elements * static_cast<std::int64_t>(size_of(real_.a.dtype))); }
 
   /// Each line becomes `height` lines in the workspace.
   Rewriting& copy(const MatmulProblem& problem, const plan::Matrix<const void>& lines, Stride stride, int height) {
@@ -121,11 +118,10 @@ class RealForm {
     end.step = 2 * problem.out.col_stride;
   }
 
-  std::byte* workspace_;
+  plan::Room room_;
   MatmulProblem real_;
   std::vector<Rewriting> copies_;
   std::optional<Rewriting> ending_;
-  std::int64_t bytes_ = 0;
 };
 
 /// A vector is the operand to rewrite, and otherwise out should run along its rows. Turning changes the order of terms.

@@ -13,7 +13,7 @@ namespace tegula::kernels {
 namespace {
 
 using plan::ExactProblem;
-using Refusal = std::optional<std::string>;
+using plan::Refusal;
 
 /// What a way of working asks of the device. The numbers that go into these are an H100's.
 struct Demand {
@@ -132,7 +132,7 @@ class Ways {
 };
 
 template <Target target>
-void add_rows(plan::Catalogue<ExactProblem>& all) {
+void add_rows(plan::Catalogue<ExactProblem>& all, bool only_dense) {
   using Way = Ways<target>;
   using Planner = ExactPlanner<target>;
   const auto add = [&all](const char* name, auto refusal, auto demand, auto launches) {
@@ -149,17 +149,18 @@ void add_rows(plan::Catalogue<ExactProblem>& all) {
   add("exact_rows", &Way::refusal_of_rows, &Way::demand_of_rows, &Planner::by_rows);
   add("exact_parts", &Way::refusal_of_parts, &Way::demand_of_parts, &Planner::by_parts);
   add("exact_pieces", &Way::refusal_of_pieces, &Way::demand_of_pieces, &Planner::by_pieces);
+  if (only_dense) return;
   add("exact_scans", &Way::refusal_of_scans, &Way::demand_of_scans, &Planner::by_scans);
   add("exact_bricks", &Way::refusal_of_bricks, &Way::demand_of_bricks, &Planner::by_bricks);
 }
 
 }  // namespace
 
-plan::Catalogue<ExactProblem> exact_candidates() {
+plan::Catalogue<ExactProblem> exact_candidates(bool only_dense) {
   plan::Catalogue<ExactProblem> all;
-  add_rows<Target::sm80>(all);
-  add_rows<Target::gfx942>(all);
-  add_rows<Target::gfx950>(all);
+  add_rows<Target::sm80>(all, only_dense);
+  add_rows<Target::gfx942>(all, only_dense);
+  add_rows<Target::gfx950>(all, only_dense);
   return all;
 }
 

@@ -5,6 +5,6 @@
 
 namespace tegula::kernels {
 
-plan::Catalogue<plan::ExactProblem> exact_candidates();
+plan::Catalogue<plan::ExactProblem> exact_candidates(bool only_dense);
 
 }  // namespace tegula::kernels

@@ -10,13 +10,14 @@
 #include "model/pipeline.hpp"
 #include "plan/matmul_problem.hpp"
 #include "plan/planner.hpp"
+#include "tegula/core/integers.hpp"
 #include "tegula/core/tensor_map.hpp"
 #include "tegula/layout/order.hpp"
 
 namespace tegula::kernels {
 
 using Row = plan::Candidate<plan::MatmulProblem>;
-using Refusal = std::optional<std::string>;
+using plan::Refusal;
 
 /// Gives `visit.operator()<target>()`, for one of NVIDIA's or AMD's targets.
 template <class Visitor>
@@ -39,7 +40,7 @@ inline plan::MatmulProblem with_output_in_rows(const plan::MatmulProblem& proble
   return problem.out.runs_along_rows() || !problem.can_turn() ? problem : problem.transposed();
 }
 
-inline plan::MatmulProblem with_short_rows(const plan::MatmulProblem& problem) {
+inline plan::MatmulProblem with_short_side_in_cols(const plan::MatmulProblem& problem) {
   return problem.n() <= problem.m() || !problem.can_turn() ? problem : problem.transposed();
 }
 
@@ -49,11 +50,14 @@ inline plan::MatmulProblem with_short_side_in_rows(const plan::MatmulProblem& pr
 }
 
 /// Gives a row each problem as `turn` makes it: the same, or its transpose.
-inline Row turned(const Row& row, plan::MatmulProblem (*turn)(const plan::MatmulProblem&)) {
+inline Row turned(Row row, plan::MatmulProblem (*turn)(const plan::MatmulProblem&)) {
   const auto after = [turn](const auto& inner) {
     return [turn, inner](const plan::MatmulProblem& problem, auto& device) { return inner(turn(problem), device); };
   };
-  return {row.name, row.target, after(row.refusal), after(row.estimate), after(row.plan)};
+  row.refusal = after(row.refusal);
+  row.estimate = after(row.estimate);
+  row.plan = after(row.plan);
+  return row;
 }
 
 inline Row with_output_in_rows(const Row& row) { return turned(row, with_output_in_rows); }
@@ -80,6 +84,14 @@ inline Refusal too_long(const plan::MatmulProblem& problem) {
   const std::int64_t longest = std::max({problem.m(), problem.n(), problem.k()});
   if (longest <= limit) return std::nullopt;
   return detail::concat("m, n and k must be at most ", limit, ", and one is ", longest);
+}
+
+/// The output's tiles of this shape. With groups, each of which may end within a tile, it is the most that there could
+/// be.
+inline std::int64_t tiles_of(const plan::MatmulProblem& problem, int rows, int cols) {
+  const std::int64_t down = ceil_div(problem.m(), rows);
+  const std::int64_t entries = problem.batch.size();
+  return (problem.batch.group_ends != nullptr ? down + entries : down * entries) * ceil_div(problem.n(), cols);
 }
 
 /// The power of two, up to 128, on which each of a matrix's lines begins. Scattered elements are lines of their own.

@@ -8,6 +8,7 @@
 #include "kernels/ozaki/stages/convert.hpp"
 #include "kernels/ozaki/stages/planes.hpp"
 #include "plan/exact_problem.hpp"
+#include "plan/room.hpp"
 
 namespace tegula::kernels {
 namespace {
@@ -75,10 +76,10 @@ OzakiBlock::OzakiBlock(const OzakiRoute& route, const MatmulProblem& problem, st
       run_(round_up(ceil_div(problem.k(), ceil_div(problem.k(), longest_run)), Patch::length)) {}
 
 std::int64_t OzakiBlock::lay_out(ozaki::Work& work, std::byte* workspace) const {
-  std::int64_t used = 0;
+  plan::Room room(workspace);
   const auto take = [&]<class T>(T*& part, std::int64_t count) {
-    if (workspace != nullptr) part = reinterpret_cast<T*>(workspace + used);
-    used += round_up(count * std::int64_t{sizeof(T)}, 256);
+    std::uint8_t* const place = room.take(count * std::int64_t{sizeof(T)});
+    if (place != nullptr) part = reinterpret_cast<T*>(place);
   };
   take(work.record, 1);
   for (const auto& [side, lines] : {std::pair(&work.sides.front(), m_), std::pair(&work.sides.back(), n_)}) {
@@ -90,7 +91,7 @@ std::int64_t OzakiBlock::lay_out(ozaki::Work& work, std::byte* workspace) const 
   take(work.residues, planes_ * m_ * n_);
   take(work.bounds, is_exact() ? 0 : m_ * n_);
   take(work.doubts, m_ * n_);
-  return used;
+  return room.used();
 }
 
 std::int64_t OzakiBlock::bytes() const {

@@ -56,8 +56,7 @@ std::vector<Batch::Axis> rows_of(const Extents& shape, const TensorView& x, cons
 void change_limbs(std::string_view operation, Inputs inputs, const MutableTensorView& limbs,
                   const ExactOptions& options) {
   const AccumulatorFacts facts(limbs);
-  ExactCall call(operation, std::move(inputs), limbs, options);
-  call.reads_out = true;
+  ExactCall call(operation, std::move(inputs), limbs, options, true);
   call.layout = [facts](const ExactCall& self, std::span<const TensorView> in, const MutableTensorView& out) {
     const plan::LimbTerms terms{in.empty() ? nullptr : static_cast<const std::int64_t*>(in[0].data)};
     const Batch rows = self.batch_of({{element_count(facts.shape), {.a = 1, .out = 1}}});
@@ -107,7 +106,7 @@ void add_to_limbs(const MutableTensorView& limbs, const TensorView& x, const std
                    "; they must be on one device");
   }
   bring_together(inputs, limbs, options.stream, [&](const Inputs& given, const MutableTensorView& near) {
-    ExactCall call(operation, given, near, options);
+    ExactCall call(operation, given, near, options, true);
     if (x.dtype != facts.dtype)
       call.refuse(Error::Kind::type, "x is ", x.dtype, ", but the accumulator is ", facts.dtype);
     call.check_types(inputs.size(), false);
@@ -116,7 +115,6 @@ void add_to_limbs(const MutableTensorView& limbs, const TensorView& x, const std
       call.refuse(Error::Kind::value, "x is ", x.shape, "; its last axes must be the accumulator's, ", facts.shape);
     if (y && y->shape != x.shape)
       call.refuse(Error::Kind::value, "x is ", x.shape, " and y is ", y->shape, "; they must have one shape");
-    call.reads_out = true;
     call.layout = [&](const ExactCall& self, std::span<const TensorView> in, const MutableTensorView& out) {
       std::vector<Batch::Axis> along;
       for (std::size_t axis = 0; axis + facts.shape.size() < x.rank(); ++axis)

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "ops/arrays.hpp"
 #include "ops/matmul_arguments.hpp"
 #include "ops/views.hpp"
 #include "plan/axes.hpp"
@@ -15,13 +17,14 @@
 
 namespace tegula::ops {
 
-plan::Catalogue<plan::ExactProblem> exact_catalogue();
+/// With `only_dense`, without the kernels that are for sparse matrices and stencils alone.
+plan::Catalogue<plan::ExactProblem> exact_catalogue(bool only_dense = false);
 plan::Chooser<plan::ExactProblem>& exact_chooser();
 
 /// The complaint where more axes are left than a batch has.
 std::string too_many_axes(std::size_t count);
 
-class ExactCall {
+class ExactCall : Arrays {
  public:
   struct Input {
     std::string_view name;
@@ -31,18 +34,18 @@ class ExactCall {
   /// Throws unless the views are sound, on one device, and the output is apart from the others. Of the options it takes
   /// those that `ExactOptions` has.
   template <class Options>
-  ExactCall(std::string_view operation, std::vector<Input> inputs, const MutableTensorView& out, const Options& options)
-      : operation_(operation),
-        inputs_(std::move(inputs)),
-        out_(out),
-        options_{options.device.value_or(out.device), options.kernel, options.stream, options.allocator} {
-    check_views();
+  ExactCall(std::string_view operation, std::vector<Input> inputs, const MutableTensorView& out, const Options& options,
+            bool reads_out = false)
+      : Arrays(operation, "exact results"),
+        given_(std::move(inputs)),
+        out_(std::make_unique<MutableTensorView>(out)),
+        options_{options.device, options.kernel, options.stream, options.allocator} {
+    for (auto& [name, view] : given_) reads(std::string(name), view);
+    writes("out", *out_, reads_out);
+    place(options_.device);
   }
 
-  template <class... Parts>
-  [[noreturn]] void refuse(Error::Kind kind, const Parts&... why) const {
-    detail::fail(kind, operation_, ": ", why...);
-  }
+  using Arrays::refuse;
 
   /// Throws unless the first `count` inputs have the same one of float32 and float64, and with `and_out` the output
   /// too.
@@ -57,21 +60,18 @@ class ExactCall {
   /// Sets the terms that lie along these axes.
   void lay_lines(plan::DenseTerms& terms, std::vector<Batch::Axis> axes) const;
 
-  void run() const;
-  [[nodiscard]] Explanation explain() const;
+  void run();
+  [[nodiscard]] Explanation explain();
 
   /// It is given the inputs, in order, and the output, as the device has them.
   std::function<plan::ExactProblem(const ExactCall&, std::span<const TensorView>, const MutableTensorView&)> layout;
-  bool reads_out = false;
 
  private:
-  void check_views() const;
-  /// What is to be sent from the host has no address yet.
-  [[nodiscard]] plan::ExactProblem planned() const;
+  [[nodiscard]] plan::ExactProblem laid_out() const;
 
-  std::string_view operation_;
-  std::vector<Input> inputs_;
-  MutableTensorView out_;
+  // The views stay where they are when the call is moved.
+  std::vector<Input> given_;
+  std::unique_ptr<MutableTensorView> out_;
   ExactOptions options_;
 };
 

@@ -34,13 +34,12 @@ plan::ExactProblem as_sums(const MatmulProblem& product) {
 
 plan::Catalogue<MatmulProblem> exact_product_candidates() {
   plan::Catalogue<MatmulProblem> all;
-  for (const plan::Candidate<plan::ExactProblem>& row : exact_catalogue()) {
+  for (const plan::Candidate<plan::ExactProblem>& row : exact_catalogue(true)) {
     const auto refusal = [row](const MatmulProblem& product, const DeviceInfo& device) -> std::optional<std::string> {
       if (const std::size_t count = axes_of(product).size(); count > product.batch.axes.size())
         return too_many_axes(count);
       return row.refusal(as_sums(product), device);
     };
-    if (row.name.starts_with("exact_bricks") || row.name.starts_with("exact_scans")) continue;
     all.push_back(
         {row.name, row.target, refusal,
          [row](const MatmulProblem& product, const DeviceInfo& device) {

@@ -35,11 +35,11 @@ void validate(const ExactCall& call, const CsrView& a, Stream stream) {
     first = starts.front();
     end = starts.back();
   });
-  on_host(a.columns, stream, [&](auto all) {
+  on_host(a.col_indices, stream, [&](auto all) {
     const auto columns = all.subspan(first, end - first);
     const auto faulty = std::ranges::find_if(columns, [&](std::int64_t one) { return one < 0 || one >= a.cols; });
     if (faulty == columns.end()) return;
-    call.refuse(Error::Kind::value, "columns[", first + (faulty - columns.begin()), "] is ", *faulty,
+    call.refuse(Error::Kind::value, "col_indices[", first + (faulty - columns.begin()), "] is ", *faulty,
                 ", outside the matrix's ", a.cols, " columns");
   });
 }
@@ -47,8 +47,8 @@ void validate(const ExactCall& call, const CsrView& a, Stream stream) {
 ExactCall spmv_call(const CsrView& a, const TensorView& x, const MutableTensorView& result,
                     const SpmvOptions& options) {
   const std::vector<ExactCall::Input> inputs{
-      {"values", a.values}, {"x", x}, {"row_starts", a.row_starts}, {"columns", a.columns}};
-  ExactCall call("spmv", inputs, result, options);
+      {"values", a.values}, {"x", x}, {"row_starts", a.row_starts}, {"col_indices", a.col_indices}};
+  ExactCall call("spmv", inputs, result, options, options.beta != 0);
   call.check_types(2);
   element_count({a.rows});
   element_count({a.cols});
@@ -62,15 +62,15 @@ ExactCall spmv_call(const CsrView& a, const TensorView& x, const MutableTensorVi
   if (a.row_starts.shape[0] != a.rows + 1)
     call.refuse(Error::Kind::value, "the matrix has ", a.rows, " rows, so row_starts must have ", a.rows + 1,
                 " elements, but it has ", a.row_starts.shape[0]);
-  if (a.columns.shape != a.values.shape)
-    call.refuse(Error::Kind::value, "there are ", a.columns.shape[0], " columns for ", a.values.shape[0], " values");
+  if (a.col_indices.shape != a.values.shape)
+    call.refuse(Error::Kind::value, "there are ", a.col_indices.shape[0], " col_indices for ", a.values.shape[0],
+                " values");
   if (x.shape != Extents{a.cols})
     call.refuse(Error::Kind::value, "the matrix is ", a.rows, 'x', a.cols, ", so x must be a vector of ", a.cols,
                 ", but it is ", x.shape);
   call.check_out_shape({a.rows});
   if (options.validate || x.device == Device::cpu()) validate(call, a, options.stream);
 
-  call.reads_out = options.beta != 0;
   call.layout = [alpha = options.alpha, beta = options.beta](const ExactCall& self, std::span<const TensorView> in,
                                                              const MutableTensorView& out) {
     const plan::SparseTerms terms{.row_starts = in[2].data,

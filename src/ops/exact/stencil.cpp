@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/named.hpp"
 #include "ops/exact/call.hpp"
 #include "ops/explanation.hpp"
 
@@ -10,6 +11,8 @@ namespace {
 using ops::ExactCall;
 using ops::step_of;
 using plan::StencilTerms;
+
+constexpr std::array<std::string_view, 2> boundary_names{"zero", "periodic"};
 
 ExactCall stencil_call(const TensorView& grid, const TensorView& weights, const MutableTensorView& result,
                        const StencilOptions& options) {
@@ -44,6 +47,9 @@ ExactCall stencil_call(const TensorView& grid, const TensorView& weights, const 
 }
 
 }  // namespace
+
+Boundary parse_boundary(std::string_view name) { return named<Boundary>(name, boundary_names, "boundary"); }
+std::string_view name_of(Boundary boundary) { return boundary_names.at(static_cast<std::size_t>(boundary)); }
 
 void stencil(const TensorView& grid, const TensorView& weights, const MutableTensorView& out,
              const StencilOptions& options) {

@@ -1,5 +1,3 @@
-#include "ops/quantized/conversions.hpp"
-
 #include <algorithm>
 #include <cstdlib>
 #include <iterator>
@@ -10,6 +8,7 @@
 #include "ops/matmul_arguments.hpp"
 #include "ops/quantized/views.hpp"
 #include "ops/views.hpp"
+#include "plan/conversion_problem.hpp"
 
 namespace tegula {
 namespace {
@@ -125,32 +124,32 @@ plan::Catalogue<ConversionProblem> catalogue() {
   return all;
 }
 
-}  // namespace
-
-plan::Chooser<ConversionProblem>& ops::conversion_chooser() {
+plan::Chooser<ConversionProblem>& conversion_chooser() {
   // Never destroyed, so that a user's static destructor can still quantise.
   static auto& chooser = *new plan::Chooser(catalogue(), plan::Tuning{});
   return chooser;
 }
 
+}  // namespace
+
 void quantize(const TensorView& x, const MutableQuantizedView& out, const QuantizeOptions& options) {
   Quantizing call(x, out, options);
-  call.run(ops::conversion_chooser(), call, options);
+  call.run(conversion_chooser(), call, options);
 }
 
 void dequantize(const QuantizedView& q, const MutableTensorView& out, const QuantizeOptions& options) {
   Dequantizing call(q, out, options);
-  call.run(ops::conversion_chooser(), call, options);
+  call.run(conversion_chooser(), call, options);
 }
 
 Explanation explain_quantize(const TensorView& x, const QuantizedView& out, const QuantizeOptions& options) {
   Quantizing call(x, ops::unwritten(out), options);
-  return call.explain(ops::conversion_chooser(), call, options.kernel);
+  return call.explain(conversion_chooser(), call, options.kernel);
 }
 
 Explanation explain_dequantize(const QuantizedView& q, const TensorView& out, const QuantizeOptions& options) {
   Dequantizing call(q, ops::unwritten(out), options);
-  return call.explain(ops::conversion_chooser(), call, options.kernel);
+  return call.explain(conversion_chooser(), call, options.kernel);
 }
 
 void find_tensor_scale(const TensorView& x, const MutableTensorView& out, const QuantizeOptions& options) {
@@ -172,7 +171,7 @@ void find_tensor_scale(const TensorView& x, const MutableTensorView& out, const 
     return Stored{lines.shape, lines}.laid_out(
         {.kind = Kind::find_tensor_scale, .found = static_cast<float*>(found.data)});
   };
-  arrays.run(ops::conversion_chooser(), layout, options);
+  arrays.run(conversion_chooser(), layout, options);
 }
 
 void import_scales(const QuantizedView& from, ScaleLayout layout, const MutableTensorView& out,
@@ -198,7 +197,7 @@ void import_scales(const QuantizedView& from, ScaleLayout layout, const MutableT
         .shape = detail::stored_shape(given.shape, given.axis, 1), .scales = given.scales, .imported = imported}
         .laid_out({.kind = Kind::import_scales, .scales = ops::scales_of(given), .imported = ops::scales_of(result())});
   };
-  arrays.run(ops::conversion_chooser(), problem, options);
+  arrays.run(conversion_chooser(), problem, options);
 }
 
 }  // namespace tegula

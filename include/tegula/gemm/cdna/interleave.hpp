@@ -10,7 +10,9 @@ inline namespace TEGULA_TARGET {
 /// the pyramid.
 template <class T, WaveConfig config, class Output>
 struct InterleaveGemm {
+  /// @internal
   using Work = tile_detail::Quadrants<T, config, Output, 2, 2>;
+
   using Arguments = typename Work::Arguments;
   using Shared = typename Work::Shared;
   static constexpr int threads = Work::Block::threads;

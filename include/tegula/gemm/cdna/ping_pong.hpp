@@ -10,7 +10,9 @@ inline namespace TEGULA_TARGET {
 /// is as for the pyramid.
 template <class T, WaveConfig config, class Output>
 struct PingPongGemm {
+  /// @internal
   using Work = tile_detail::Quadrants<T, config, Output, 2, 4>;
+
   using Arguments = typename Work::Arguments;
   using Shared = typename Work::Shared;
   static constexpr int threads = Work::Block::threads;

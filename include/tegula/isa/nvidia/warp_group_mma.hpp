@@ -125,6 +125,34 @@ TEGULA_DEVICE void wgmma_from_registers(float* sum, const std::uint32_t* a, std:
 }
 // clang-format on
 
+#undef TEGULA_NAMES_8
+#undef TEGULA_NAMES_16
+#undef TEGULA_NAMES_32
+#undef TEGULA_NAMES_64
+#undef TEGULA_NAMES_96
+#undef TEGULA_NAMES_128
+#undef TEGULA_NAMES_160
+#undef TEGULA_NAMES_192
+#undef TEGULA_NAMES_224
+#undef TEGULA_NAMES_256
+#undef TEGULA_SUM_4_FROM
+#undef TEGULA_SUM_16_FROM
+#undef TEGULA_SUM_8
+#undef TEGULA_SUM_16
+#undef TEGULA_SUM_32
+#undef TEGULA_SUM_64
+#undef TEGULA_SUM_96
+#undef TEGULA_SUM_128
+#undef TEGULA_SUM_160
+#undef TEGULA_SUM_192
+#undef TEGULA_SUM_224
+#undef TEGULA_SUM_256
+#undef TEGULA_WGMMA_OF
+#undef TEGULA_WGMMA_IF
+#undef TEGULA_WGMMA
+#undef TEGULA_WGMMA_FROM_IF
+#undef TEGULA_WGMMA_FROM
+
 }  // namespace isa
 }  // namespace TEGULA_TARGET
 }  // namespace tegula

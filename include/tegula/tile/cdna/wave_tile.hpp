@@ -52,9 +52,12 @@ struct WaveTile {
   static constexpr int rows = Rows;
   static constexpr int cols = Cols;
   static constexpr Pin pin = TilePin;
+
+  /// @internal
   static constexpr bool is_sum = sizeof(T) == 4;
   static constexpr bool is_pinned = pin.file != RegisterFile::any;
 
+  /// @internal
   /// It is a grid of pieces, each 16 rows high and in four registers.
   static constexpr int piece_cols = is_sum ? 16 : tile_detail::quad_depth<T>;
   static constexpr int across = Cols / piece_cols;
@@ -68,6 +71,7 @@ struct WaveTile {
   static_assert(!is_pinned || (pin.first >= 0 && pin.first % 4 == 0 && pin.first + registers <= 256),
                 "WaveTile: its registers must begin on a multiple of 4, and end within the file's 256");
 
+  /// @internal
   TEGULA_DEVICE explicit WaveTile(tile_detail::Apart /*key*/) {
     if constexpr (is_sum && is_pinned) {
       isa::each_index<count>(
@@ -81,6 +85,7 @@ struct WaveTile {
   WaveTile& operator=(const WaveTile&) = delete;
   ~WaveTile() = default;
 
+  /// @internal
   /// What follows uses the values that the registers have at this point.
   TEGULA_DEVICE void hold() {
     isa::each_index<count>(

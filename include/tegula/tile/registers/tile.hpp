@@ -21,10 +21,11 @@ template <class T, int Rows, int Cols, class Owner = Warp, Order TileOrder = Ord
 struct RegisterTile {
   using Element = T;
   using Group = Owner;
-  using Fragment = isa::FragmentOf<T>;
   static constexpr int rows = Rows;
   static constexpr int cols = Cols;
   static constexpr Order order = TileOrder;
+
+  using Fragment = isa::FragmentOf<T>;
 
   static_assert(std::floating_point<T> || std::same_as<T, bf16> || std::same_as<T, fp16> ||
                     std::same_as<T, std::int32_t> || std::same_as<T, std::int8_t>,
@@ -35,20 +36,26 @@ struct RegisterTile {
   static_assert(Cols > 0 && Cols % Fragment::cols == 0,
                 "RegisterTile: the columns must be a multiple of 16, or of 32 for int8");
 
-  /// The fragments that one warp holds, down and across, and the elements that one lane holds.
+  /// @internal
+  /// The fragments that one warp holds, down and across.
   static constexpr int bands = Rows / (Fragment::rows * Group::warps);
   static constexpr int across = Cols / Fragment::cols;
+
+  /// How many one lane holds.
   static constexpr int elements = bands * across * Fragment::elements;
 
+  /// @internal
   /// How many of a lane's neighbouring elements one access moves: at most 16 bytes.
   static constexpr int run = Fragment::run * sizeof(T) <= 16 ? Fragment::run : 16 / sizeof(T);
 
+  /// @internal
   /// Narrow elements share a register.
   using Word = std::conditional_t<sizeof(T) < 4, std::uint32_t, T>;
   static constexpr int per_word = sizeof(Word) / sizeof(T);  // NOLINT(*-sizeof-expression): Word may be T
   using Bits = std::conditional_t<sizeof(T) == 1, std::uint8_t, std::uint16_t>;
   static constexpr int fragment_words = Fragment::elements / per_word;
 
+  /// @internal
   /// A warp group's sum is written by the matrix unit while the threads go on.
   static constexpr bool may_be_in_flight = sizeof(T) == 4 && std::same_as<Group, WarpGroup>;
   static constexpr int word_count = elements > 0 ? elements / per_word : 1;
@@ -57,21 +64,25 @@ struct RegisterTile {
   // NOLINTNEXTLINE(*-avoid-c-arrays)
   std::conditional_t<may_be_in_flight, isa::SumRegisters<Word, word_count>, Word[word_count]> words;
 
+  /// @internal
   constexpr Word* fragment(int band, int col) { return &words[(band * across + col) * fragment_words]; }
   [[nodiscard]] constexpr const Word* fragment(int band, int col) const {
     return &words[(band * across + col) * fragment_words];
   }
 
+  /// @internal
   /// Where one of this warp's fragments begins in the tile.
   static TEGULA_DEVICE Position fragment_corner(int band, int col, Site site = {}) {
     return {(band * Group::warps + Group::warp(site)) * Fragment::rows, col * Fragment::cols};
   }
 
+  /// @internal
   /// Where this lane's first element lies in the tile.
   static TEGULA_DEVICE Position first_position(Site site = {}) {
     return fragment_corner(0, 0, site) + detail::oriented(Fragment::position(Warp::thread(), 0), order);
   }
 
+  /// @internal
   /// From a lane's first element to another. It is the same for every lane.
   static constexpr Position offset_of(int element) {
     const int index = element / Fragment::elements;
@@ -84,6 +95,7 @@ struct RegisterTile {
     return first_position(site) + offset_of(element);
   }
 
+  /// @internal
   [[nodiscard]] TEGULA_DEVICE Word word(int index, Site site = {}) const {
     if constexpr (may_be_in_flight) {
       return isa::read_sum(words[index], site);
@@ -92,6 +104,7 @@ struct RegisterTile {
     }
   }
 
+  /// @internal
   TEGULA_DEVICE void set_word(int index, Word value, Site site = {}) {
     if constexpr (may_be_in_flight) {
       isa::write_sum(words[index], value, site);
@@ -109,6 +122,7 @@ struct RegisterTile {
     }
   }
 
+  /// @internal
   /// Sets the run of this lane's elements that begins at `element`.
   TEGULA_DEVICE void set_run(int element, const isa::Run<T, run>& neighbours, Site site = {}) {
     TEGULA_UNROLL

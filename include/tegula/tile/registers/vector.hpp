@@ -50,17 +50,22 @@ struct RegisterVector {
   using Element = float;
   using Group = Owner;
   static constexpr Per axis = Axis;
+
+  /// @internal
   static constexpr int elements = fragments * in_fragment;
   static constexpr int per_word = 1;
 
+  /// @internal
   /// Lanes that differ only in these bits hold the same values.
   static constexpr unsigned sharing_lanes =
       ~moving_bits(warp_lanes, [](unsigned lane) { return coordinate(lane, 0); }) & (warp_lanes - 1);
 
+  /// @internal
   template <class Tile>
   static constexpr bool fits = (Axis == Per::row ? Tile::rows : Tile::cols) == Length && Tile::order == TileOrder &&
                                std::same_as<typename Tile::Group, Owner>;
 
+  /// @internal
   /// Which of this lane's values belongs to one of its elements of a tile.
   template <class Tile>
   static constexpr int slot_of(int element) {
@@ -69,8 +74,10 @@ struct RegisterVector {
            slot_in_fragment(element % Fragment::elements);
   }
 
+  /// @internal
   float words[elements];  // NOLINT(*-avoid-c-arrays)
 
+  /// @internal
   [[nodiscard]] TEGULA_DEVICE float get(int slot, Site /*site*/ = {}) const { return words[slot]; }
   TEGULA_DEVICE void set_word(int slot, float value, Site /*site*/ = {}) { words[slot] = value; }
 };

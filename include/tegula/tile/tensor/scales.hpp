@@ -23,9 +23,11 @@ class SharedScales {
   static_assert(Lines == 128 || Lines == 256, "SharedScales: it takes 128 or 256 lines");
 
  public:
+  /// @internal
   static constexpr int quad_bytes = 512;
   static constexpr int quads = 128 * tegula::detail::codes_in_byte(format) / tegula::detail::block_length(format) / 4;
   static constexpr int bands = Lines / 128;
+
   static constexpr int alignment = 128;
   static constexpr int bytes = bands * quads * quad_bytes;
 
@@ -42,6 +44,7 @@ class SharedScales {
 /// Scales in the layout `blackwell`, as the copy engine moves them. It travels as a `BulkView` does.
 template <Format format>
 struct BulkScales {
+  /// @internal
   using Band = SharedScales<format, 128>;
   /// A box is at most 256 elements long, so the engine is told of the widest.
   static constexpr int word_bytes = 8;
@@ -94,7 +97,9 @@ TEGULA_DEVICE void load_async(const SharedScales<format, Lines>& scales, const B
 /// A handle to the scales of both operands of one product, in tensor memory.
 template <Format format, int Cols>
 struct TensorScales {
+  /// @internal
   static constexpr int quads = SharedScales<format, 128>::quads;
+
   static constexpr int columns = quads * (128 + Cols) / 32;
 
   [[nodiscard]] constexpr isa::TensorAddress of_a(int quad) const { return address.moved(0, quad * (128 + Cols) / 32); }

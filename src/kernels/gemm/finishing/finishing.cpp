@@ -97,7 +97,7 @@ Row with_k_split(const Row& whole, const Slicer& slicer) {
                         return launches;
                       }};
   };
-  return {whole.name + "_split", whole.target, refusal, estimate, plan};
+  return {whole.name + "_split", whole.target, refusal, estimate, plan, whole.cuts_to_fit, whole.mismatch};
 }
 
 }  // namespace tegula::kernels

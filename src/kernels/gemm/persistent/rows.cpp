@@ -111,10 +111,7 @@ class Tiling {
   /// Of clusters. With groups it is the most that there could be.
   [[nodiscard]] std::int64_t tiles() const {
     const GemmConfig& config = instance->config;
-    const std::int64_t down = ceil_div(problem_->m(), config.rows * config.cluster_rows);
-    const std::int64_t across = ceil_div(problem_->n(), config.cols * config.cluster_cols);
-    return across *
-           (problem_->batch.group_ends != nullptr ? down + problem_->batch.size() : down * problem_->batch.size());
+    return tiles_of(*problem_, config.rows * config.cluster_rows, config.cols * config.cluster_cols);
   }
 
   [[nodiscard]] model::Footprint footprint() const {
@@ -153,7 +150,7 @@ plan::Catalogue<plan::MatmulProblem> rows_of(const PersistentTile& tile) {
   }
   // A narrow tile is for the problem's short side, and stores at any strides.
   plan::MatmulProblem (*turn)(const plan::MatmulProblem&) = with_output_in_rows;
-  if (tile.instances.front().config.cols < 64) turn = with_short_rows;
+  if (tile.instances.front().config.cols < 64) turn = with_short_side_in_cols;
   for (Row& row : rows) row = finishing_groups(turned(with_prepared_operands(row, {.aligned = true}), turn));
   return rows;
 }

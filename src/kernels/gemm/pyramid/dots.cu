@@ -95,7 +95,7 @@ PyramidFamilies dot_pyramids() {
   return {{.instances = {TEGULA_INSTANCES(TEGULA_LIST)},
            .loop = "dots",
            .takes_any_order = true,
-           .turn = with_short_rows,
+           .turn = with_short_side_in_cols,
            .own_refusal = refusal}};
 }
 #endif

@@ -105,12 +105,8 @@ class Tiling {
                                                                               : 0.3;
   }
 
-  /// With groups it is the most that there could be.
   [[nodiscard]] std::int64_t tiles() const {
-    const std::int64_t down = ceil_div(problem_->m(), instance_->config.rows);
-    const std::int64_t entries = problem_->batch.size();
-    return (problem_->batch.group_ends != nullptr ? down + entries : down * entries) *
-           ceil_div(problem_->n(), instance_->config.cols);
+    return tiles_of(*problem_, instance_->config.rows, instance_->config.cols);
   }
 
   [[nodiscard]] model::Footprint footprint(const DeviceInfo& device) const {

@@ -31,7 +31,7 @@ std::vector<Launch> launches_of(const ConversionProblem& problem, const Converte
 }
 
 plan::Candidate<ConversionProblem> row_of(const Route& route, bool in_runs) {
-  using Refusal = std::optional<std::string>;
+  using plan::Refusal;
   const auto refusal = [=](const ConversionProblem& problem, const DeviceInfo& /*device*/) -> Refusal {
     const char* const flaw = in_runs ? flaw_for_runs(problem) : nullptr;
     return flaw != nullptr ? Refusal(flaw) : std::nullopt;

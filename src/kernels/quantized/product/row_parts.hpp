@@ -64,11 +64,9 @@ struct Tiles {
 inline kernels::Refusal refusal_of(const kernels::CodeKernel& kernel, const plan::MatmulProblem& problem) {
   if (problem.batch_invariant) return "it adds in another order than larger products do";
   if (auto why = kernels::too_long(problem)) return why;
-  const std::int64_t groups = problem.batch.group_ends != nullptr ? problem.batch.size() : 0;
-  const std::int64_t down = groups > 0 ? ceil_div(problem.m(), kernel.rows) + groups
-                                       : ceil_div(problem.m(), kernel.rows) * problem.batch.size();
   // AMD counts a launch's threads in 32 bits.
-  if (down * ceil_div(problem.n(), kernel.cols) * kernel.kernel->threads < std::int64_t{1} << 32) return std::nullopt;
+  if (kernels::tiles_of(problem, kernel.rows, kernel.cols) * kernel.kernel->threads < std::int64_t{1} << 32)
+    return std::nullopt;
   return "it would take 2^32 threads or more";
 }
 

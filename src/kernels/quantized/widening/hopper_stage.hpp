@@ -88,7 +88,7 @@ struct WideningStage {
           TEGULA_UNROLL
           for (int half = 0; half < (IsHalf ? 2 : 1); ++half) {
             const auto rows_of_a = stage.a[IsHalf ? half : a_tile].template col_slice<Widened::cols>(part);
-            tile_detail::warp_group_product(sum, widened[part % buffers], rows_of_a, Into::add, site);
+            mma_abt(sum, widened[part % buffers], rows_of_a, Into::add, site);
           }
           mma_wait<buffers - 1>();
         }
