@@ -17,7 +17,8 @@ fi
 hip=OFF
 if [[ -e /dev/kfd ]]; then hip=AUTO; fi
 
-cmake --preset run -DTEGULA_CUDA=$cuda -DTEGULA_HIP=$hip
+# The simulated kernels are half of the build, and the tour hardly needs their speed.
+cmake --preset run -DTEGULA_CUDA=$cuda -DTEGULA_HIP=$hip -DTEGULA_TWIN_OPTIONS=-Og
 cmake --build --preset run
 
 # The tour is built as a user's own program would be, by the compiler that built the library.

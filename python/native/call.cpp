@@ -139,12 +139,12 @@ MutableTensorView Call::output(nb::handle out, const Extents& shape, nb::handle 
   try {
     if (!dtype.is_none()) wanted = parse_dtype(text_of(framework_.attr("dtype_name")(dtype)));
   } catch (const Error& error) {
-    refuse(Error::Kind::type, "out_dtype: ", error.what());
+    refuse(Error::Kind::type, "the result's type: ", error.what());
   }
   if (!out.is_none()) {
     const MutableTensorView view = writable("out", out);
     if (!dtype.is_none() && view.dtype != wanted)
-      refuse(Error::Kind::type, "out is ", view.dtype, " but out_dtype is ", wanted);
+      refuse(Error::Kind::type, "out is ", view.dtype, ", but ", wanted, " is asked for");
     results_.push_back(nb::borrow(out));
     return view;
   }

@@ -76,6 +76,8 @@ def quantize(
         if out.format == "nvfp4" and out.tensor_scale is None:
             raise ValueError("quantize: out has no tensor scale to take the new one")
         group_ends = out.group_ends
+    if tensor_scale is not None and spec.format != "nvfp4":
+        raise ValueError(f"quantize: the format is {spec.format}; only nvfp4 has a tensor scale")
     tensor_scale = as_tensor_scale("quantize", tensor_scale, x)
     made = framework_of(x).call(
         QUANTIZE, codes, (x, scales, tensor_scale, group_ends), (spec, validate, kernel, device)

@@ -92,7 +92,7 @@ ArrayReport run_sum(const SumRequest& request) {
   if (!request.axes.empty()) options.axes = request.axes;
   const Extents shape = command.naming_files([&] { return sum_shape(x.shape, options); });
   if (shape.size() > 0 && !request.output)
-    detail::fail(Error::Kind::value, "sum: the result is ", shape, "; name a file for it with -o FILE");
+    detail::fail(Error::Kind::value, "sum: the result has the shape ", shape, "; name a file for it with -o FILE");
   io::Array result = command.result_for(x.dtype, shape);
   command.naming_files([&] {
     command.place(options, [&] { return explain_sum(x, result.view(), options); });

@@ -27,6 +27,9 @@ io::Array rounded(io::Array stored, const std::string& name, std::optional<DType
                  "; choose another type with --dtype");
   }
   if (!dtype || *dtype == stored.view().dtype) return stored;
+  if (is_complex(stored.view().dtype) && !is_complex(*dtype))
+    detail::fail(Error::Kind::type, name, ": it is ", stored.view().dtype, ", and --dtype ", *dtype,
+                 " would lose its imaginary parts");
   io::Array result(*dtype, stored.view().shape, stored.order());
   copy(stored.view(), result.view());
   if (is_integer(*dtype)) {

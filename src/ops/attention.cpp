@@ -78,7 +78,8 @@ class Attending : public ops::Arrays {
  protected:
   void expect(std::string_view name, const TensorView& view, const Extents& shape,
               std::initializer_list<DType> types) const {
-    if (view.shape != shape) refuse(Error::Kind::value, name, " must be ", shape, ", but it is ", view.shape);
+    if (view.shape != shape)
+      refuse(Error::Kind::value, name, " must have the shape ", shape, ", but it has ", view.shape);
     if (std::ranges::find(types, view.dtype) != types.end()) return;
     const DType first = *types.begin();
     const DType last = *std::prev(types.end());

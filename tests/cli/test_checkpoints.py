@@ -54,7 +54,7 @@ def test_there_and_back(tegula, model, format, axis):
 
     converted = {name for name, line in lines.items() if not line["kept"]}
     assert converted == {"experts.weight", "embed.weight"} | ({"up.weight"} if axis != -2 else set())
-    assert metadata_of("q.safetensors")["tegula.format_version"] == "1"
+    assert metadata_of("q.safetensors") == {"format": "pt"}
     assert metadata_of("back.safetensors") == {"format": "pt"}
     assert back.keys() == model.keys()
     for name, tensor in model.items():
@@ -66,6 +66,8 @@ def test_there_and_back(tegula, model, format, axis):
         parts = stored[f"{name}_blocks"], stored[f"{name}_scales"]
         read = Quantized(*parts, format, shape=tensor.shape, axis=axis, tensor_scale=stored.get(f"{name}_tensor_scale"))
         assert torch.equal(read.codes, q.codes)
+        words = bytes(stored[f"{name}_format"]).decode().split()
+        assert words[:3] + words[4:] == ["tegula", "1", format, str(axis % tensor.ndim), str(tensor.shape[axis])]
         assert not parts[0].flatten(-2)[..., q.codes.shape[-1] :].any()
         assert torch.equal(dequantize(read), dequantize(q))
         assert torch.equal(back[name], dequantize(q, tensor.dtype))
@@ -106,6 +108,23 @@ def test_an_accelerated_model_loads_it(tegula):
     assert torch.equal(other(x), accelerate(saved, weights="nvfp4")(x))
 
 
+@pytest.mark.parametrize(("format", "axis"), [("mxfp8", 0), ("mxfp6", 1)])
+def test_an_accelerated_model_refuses_another_axis_or_format_of_the_same_shape(tegula, format, axis):
+    save_file(torch.nn.Linear(64, 64).state_dict(), "in.safetensors")
+    stored = convert(tegula, "quantize", "in", "q", "--format", format, f"--axis={axis}")[1]
+    with pytest.raises(RuntimeError, match=f"stored as 'tegula 1 {format} F32 {axis} 64', and this layer is"):
+        accelerate(torch.nn.Linear(64, 64), weights="mxfp8").load_state_dict(stored)
+
+
+@pytest.mark.parametrize("format", ["mxfp4", "mxfp8", "nvfp4"])
+def test_it_reads_an_accelerated_models_state_dict(tegula, format):
+    layer = accelerate(torch.nn.Linear(40, 8).half(), weights=format)
+    save_file(layer.state_dict(), "in.safetensors")
+    _, back, notes = convert(tegula, "dequantize", "in", "back")
+    torch.testing.assert_close(back, {"weight": layer.weight, "bias": layer.bias}, rtol=0, atol=0)
+    assert notes == []
+
+
 @pytest.mark.parametrize("mark", "_.")
 def test_both_read_gpt_oss(tegula, mark):
     blocks, scales = (
@@ -121,6 +140,7 @@ def test_both_read_gpt_oss(tegula, mark):
     assert "they are read as gpt-oss's, in mxfp4" in notes[0]
     assert lines["mlp"]["kept"] == "it has this format"
     assert torch.equal(same[f"mlp{mark}blocks"], blocks)
+    assert "mlp_format" not in same
     assert convert(tegula, "quantize", "b", "c", "--format", "mxfp8")[0]["mlp"]["largest_error"] == 0
     assert torch.equal(convert(tegula, "dequantize", "c", "d", "--dtype", "f32")[1]["mlp"], values)
 
@@ -178,18 +198,18 @@ PARTS = SCALES | {"w_blocks": torch.zeros(2, 1, 16, dtype=torch.uint8)}
 
 
 @pytest.mark.parametrize(
-    ("tensors", "metadata", "message"),
+    ("tensors", "record", "message"),
     [
-        (PARTS, {"tegula.format_version": "2"}, "in format version '2', and this Tegula reads 1"),
-        (PARTS, {"tegula.quantized.w": "mxfp4 F32"}, "the record of 'w' is 'mxfp4 F32'"),
-        (PARTS, {"tegula.quantized.w": "mxfp4 F32 1 -5"}, "the record of 'w'"),
-        (PARTS, {"tegula.quantized.w": "fp2 F32 1 32"}, "unknown format 'fp2'"),
+        (PARTS, "2 anything", "in format version '2', and this Tegula reads 1"),
+        (PARTS, "1 mxfp4 F32", "the record of 'w' is '1 mxfp4 F32'"),
+        (PARTS, "1 mxfp4 F32 1 -5", "the record of 'w'"),
+        (PARTS, "1 fp2 F32 1 32", "unknown format 'fp2'"),
         (
             PARTS,
-            {"tegula.quantized.w": "mxfp4 F32 1 1000000000000"},
+            "1 mxfp4 F32 1 1000000000000",
             "'w_blocks' is 'U8' [2, 1, 16] in 32 bytes, and should be",
         ),
-        (SCALES, {"tegula.quantized.w": "mxfp4 F32 1 32"}, "the tensor 'w_blocks' is missing"),
+        (SCALES, "1 mxfp4 F32 1 32", "the tensor 'w_blocks' is missing"),
         (
             PARTS | {"w_scales": torch.zeros(3, 1, dtype=torch.uint8)},
             None,
@@ -201,11 +221,12 @@ PARTS = SCALES | {"w_blocks": torch.zeros(2, 1, 16, dtype=torch.uint8)}
             None,
             "'__metadata__' cannot name a tensor",
         ),
-        (PARTS, {"tegula.quantized.w": f"mxfp4 F32 1 {2**62}"}, "more than 2^60 elements"),
+        (PARTS, f"1 mxfp4 F32 1 {2**62}", "more than 2^60 elements"),
     ],
 )
-def test_a_faulty_file_is_named_and_nothing_is_written(tegula, tensors, metadata, message):
-    save_file(tensors, "in.safetensors", metadata)
+def test_a_faulty_file_is_named_and_nothing_is_written(tegula, tensors, record, message):
+    records = {"w_format": torch.tensor(list(f"tegula {record}".encode()), dtype=torch.uint8)} if record else {}
+    save_file(tensors | records, "in.safetensors")
     assert message in tegula.error("dequantize", "in.safetensors", "-o", "out.safetensors", *CPU)
     assert files_here() == ["in.safetensors"]
 

@@ -69,7 +69,7 @@ def test_repeats_that_are_made_dense_are_rounded_once(tegula):
             "x is float16; exact results are for float32 and float64; choose f32 or f64 with --dtype",
         ),
         (["sum", "a.npy", "--axis", "2"], "x is 2x3, so it has no axis 2 (x is a.npy)"),
-        (["sum", "a.npy", "--axis", "1"], "the result is 2; name a file for it with -o FILE"),
+        (["sum", "a.npy", "--axis", "1"], "the result has the shape 2; name a file for it with -o FILE"),
         (["sum", "a.npy", "--dtype", "i64"], "int64 is only for indices"),
         (["spmv", "a.npy", "a.npy"], "name the output with -o FILE"),
         (["spmv", "a.npy", "a.npy", "-o", "y.npy"], "x must be a vector of 3, but it is 2x3 (a is a.npy; x is a.npy)"),

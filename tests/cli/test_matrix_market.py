@@ -66,6 +66,7 @@ def test_repeated_entries_are_summed_and_noted(tegula: Program) -> None:
         ("coordinate real general", "2 2 1\n0 1 5\n", ":3: the row is '0'"),
         ("coordinate real general", "2 2 1\n1 3 5\n", ":3: the column is '3'"),
         ("coordinate real general", "2 2 1\n1 1 2,5\n", ":3: '2,5' is not a number"),
+        ("array integer general", f"2 1\n{2**53}\n{2**53 + 1}\n", ":4: the integer '9007199254740993' has no exact"),
         ("coordinate real general", "2 2 1\n1 1\n", ":3: the line is '1 1'"),
         ("coordinate real general", "2 2 2\n1 1 5\n", ":3: the file is truncated"),
         ("coordinate real general", "2 2 1\n1 1 5\n2 2 5\n", ":4: there are more entries"),

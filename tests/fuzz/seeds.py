@@ -25,7 +25,10 @@ def quantized(record: str | None, scales: list[int], block_bytes: int = 16) -> b
     parts = {"w_blocks": ("U8", [*scales, block_bytes]), "w_scales": ("U8", scales)}
     if record and record.startswith("nvfp4"):
         parts["w_tensor_scale"] = ("F32", [])
-    return safetensors(parts, {"tegula.format_version": "1", "tegula.quantized.w": record} if record else None)
+    if not record:
+        return safetensors(parts)
+    # The last tensor has the file's last bytes.
+    return safetensors(parts | {"w_format": ("U8", [48])})[:-48] + f"tegula 1 {record}".ljust(48).encode()
 
 
 def matrix_market(kind: str, body: str) -> bytes:
@@ -79,7 +82,7 @@ JSON_WORDS = [*TYPE_BYTES, "__metadata__", "\\u0000", "\\u001b", "\\u202e", "nul
 WORDS = {
     "npy": ["c16", "u8", "i8", "True", "L", ", 1", ", 0"],
     "safetensors": JSON_WORDS,
-    "checkpoint": [*JSON_WORDS, "_blocks", ".blocks", "_scales", ".scales", "mxfp6", "tegula.quantized."],
+    "checkpoint": [*JSON_WORDS, "_blocks", ".blocks", "_scales", ".scales", "mxfp6", "_format", "tegula 1 "],
     "matrix_market": [*REALS, "symmetric", "hermitian"],
     "csv": [*REALS, "sep=", "Total", "#N/A", "Unnamed: 0", "2024-01-31", "\u00a0", "\u200b", "\ufeff", '""'],
     "tuning": [*REALS, "1.7976931348623157e308", "\ufeff", "\r\n"],

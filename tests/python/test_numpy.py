@@ -114,7 +114,7 @@ X = np.ones((3, 3), np.float32)
         (X, {"out": np.broadcast_to(X.copy(), (3, 3))}, ValueError, "matmul: out is read-only"),
         (X, {"out": X}, ValueError, "out overlaps a"),
         (X, {"out": X[0].copy()}, ValueError, "out must be 3x3"),
-        (X, {"out": X.copy(), "out_dtype": "f64"}, TypeError, "out is float32 but out_dtype is float64"),
+        (X, {"out": X.copy(), "out_dtype": "f64"}, TypeError, "out is float32, but float64 is asked for"),
         (X, {"out_dtype": np.int8}, TypeError, "int8"),
         (X, {"out_dtype": np.float16}, TypeError, "float32 operands give float32"),
         (X, {"beta": 1}, ValueError, "beta is 1, which needs an out"),

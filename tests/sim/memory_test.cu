@@ -87,6 +87,25 @@ TEST(Elements, AreZerosAndStayUnwrittenPastTheEdges) {
               testing::ElementsAre(7, 7, 7, 7, 7, 5, 6, 7, 7, 9, 10, 7, 7, 7, 7, 7));
 }
 
+TEST(Corners, DoNotLieBeforeTheirView) {
+  // With no elements, nothing is ever read or written.
+  const GlobalView<Tile::Element> view{};
+  const auto verdicts = [&](Corner at) {
+    using Registers = RegisterTile<Tile::Element, 16, 16>;
+    const auto load_registers = [&](Tile /*tile*/) {
+      Registers registers;
+      load(registers, view, at);
+    };
+    return std::vector{verdict<1, Tile>([&](Tile tile) { load<Warp>(tile, view, at); }),
+                       verdict<1, Tile>([&](Tile /*tile*/) { store(view, Registers{}, at); }),
+                       verdict<1, Tile>(load_registers)};
+  };
+  EXPECT_THAT(verdicts({0, 0}), testing::Each(passes));
+  EXPECT_THAT(verdicts({1, -1}),
+              testing::Each(ContainsRegex(line + ": the corner is .1, -1., but a tile cannot begin")));
+  EXPECT_THAT(verdicts({-16, 0}), testing::Each(HasSubstr("the corner is {-16, 0}")));
+}
+
 TEST(Slices, LieInTheirTile) {
   const auto verdict_of = [](int row, int col) {
     return verdict<1, Tile>([&](Tile tile) { (void)tile.row_slice<16>(row).col_slice<32>(col); });

@@ -152,10 +152,16 @@ def test_a_pickle_of_a_later_version_is_refused(name):
         pickle.loads(later.read_bytes())
 
 
+def test_a_pickled_layer_of_a_later_version_is_refused():
+    layer = torch.load(FILES / "model-1.pt", weights_only=False)["quantized"]
+    with pytest.raises(ValueError, match="stored in format 2, and needs a later Tegula"):
+        layer.__setstate__(layer.__getstate__() | {"format_version": 2})
+
+
 def test_a_state_dict_of_a_later_version_is_refused():
-    later = safetensors.torch.load_file(with_next_version("state-dict-1.safetensors", b"mxfp4 1", b"mxfp4 2"))
+    later = safetensors.torch.load_file(with_next_version("state-dict-1.safetensors", b"tegula 1", b"tegula 2"))
     model = torch.nn.ModuleDict({"mxfp4": torch.nn.Linear(41, 3)})
-    with pytest.raises(RuntimeError, match="stored as 'mxfp4 2'"):
+    with pytest.raises(RuntimeError, match="stored as 'tegula 2 mxfp4"):
         tegula.torch.accelerate(model, weights="mxfp4").load_state_dict(later, strict=False)
 
 
@@ -163,7 +169,7 @@ def test_a_state_dict_of_a_later_version_is_refused():
     ("name", "version", "command"),
     [
         ("tuning-1.txt", b"tegula-tuning 1", "tegula tune 8x8x8 --device cpu"),
-        ("checkpoint-1.safetensors", b'"tegula.format_version":"1', "tegula dequantize {} -o back.safetensors"),
+        ("checkpoint-1.safetensors", b"tegula 1", "tegula dequantize {} -o back.safetensors"),
         ("bench-1.json", b'"format_version": 1', "plot {}"),
         ("model-fp64-1.json", b'"format_version": 1', "plot {}"),
         ("candidates-1.json", b'"format_version": 1', "tegula-bench fit {}"),

@@ -39,6 +39,8 @@ void write_global(void* address, const void* from, std::size_t bytes, Site site)
 
 /// Ends the launch: the kernel asked for a slice that its tile does not have.
 [[noreturn]] void refuse_slice(const char* name, int index, int count, Site site);
+/// Likewise for a tile that begins before its view.
+[[noreturn]] void refuse_corner(std::int64_t row, std::int64_t col, Site site);
 
 enum class Ordering : std::uint8_t { relaxed, release };
 

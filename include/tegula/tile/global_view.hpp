@@ -48,6 +48,14 @@ enum class Fit : bool { any, whole };
 
 namespace tile_detail {
 
+#if TEGULA_ON_GPU
+constexpr void check_corner(Corner /*at*/, Site /*site*/) {}
+#else
+constexpr void check_corner(Corner at, Site site) {
+  if (at.row < 0 || at.col < 0) sim::refuse_corner(at.row, at.col, site);
+}
+#endif
+
 template <class T>
 constexpr bool is_inside(const GlobalView<T>& view, Corner at) {
   return at.row >= 0 && at.row < view.rows && at.col >= 0 && at.col < view.cols;

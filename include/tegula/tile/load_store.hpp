@@ -83,6 +83,7 @@ struct Chunks {
 template <Fit fit, class Tile, class T, class Visitor>
 TEGULA_DEVICE void each_global_run(const GlobalView<T>& view, Corner at, Site site, const Visitor& visit) {
   constexpr int run = Tile::run;
+  check_corner(at, site);
   const GlobalRuns<T, run, Tile::order> runs(view, at + Tile::first_position(site));
   const auto visit_all = [&](bool whole) {
     TEGULA_UNROLL
@@ -104,6 +105,7 @@ inline constexpr bool has_short_runs = sizeof(T) == 2 && Tile::run == 2;
 /// Neighbouring lanes trade runs, so that each stores one of twice the length.
 template <class T, class Tile>
 TEGULA_DEVICE void store_in_sectors(const GlobalView<T>& view, const Tile& tile, Corner at, Site site) {
+  check_corner(at, site);
   const bool is_odd = Warp::thread() % 2 != 0;
   const GlobalRuns<T, 4, Tile::order> runs(
       view, at + Tile::first_position(site) + detail::oriented({0, is_odd ? 6 : 0}, Tile::order));
@@ -166,6 +168,7 @@ TEGULA_DEVICE void store_element(const GlobalView<T>& view, std::type_identity_t
 template <class Group = void, AnySharedTile Tile, class T>
 TEGULA_DEVICE void load(const Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_group<Group>() && tile_detail::check_elements<Tile, GlobalView<T>>()) {
+    tile_detail::check_corner(at, site);
     using Chunks = tile_detail::Chunks<Tile, Group>;
     // Every load is issued before the first store waits for one.
     typename Chunks::Values chunks[Chunks::rounds];  // NOLINT(*-avoid-c-arrays)
@@ -189,6 +192,7 @@ TEGULA_DEVICE void load(const Tile& tile, const GlobalView<T>& view, Corner at, 
 template <class Group = void, AnySharedTile Tile, class T>
 TEGULA_DEVICE void load_async(const Tile& tile, const GlobalView<T>& view, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_group<Group>() && tile_detail::check_elements<Tile, GlobalView<T>>()) {
+    tile_detail::check_corner(at, site);
     using Chunks = tile_detail::Chunks<Tile, Group>;
     const tile_detail::GlobalRuns<T, Chunks::length, Tile::order> runs(view, at);
     // With more unrolled, the compiler would keep every chunk's address in registers across the caller's loop.
@@ -219,6 +223,7 @@ template <class Group = void, class T, AnySharedTile Tile>
 TEGULA_DEVICE void store(const GlobalView<T>& view, const Tile& tile, Corner at, Site site = {}) {
   if constexpr (tile_detail::check_group<Group>() && tile_detail::check_elements<Tile, GlobalView<T>>() &&
                 tile_detail::check_writable<T>()) {
+    tile_detail::check_corner(at, site);
     using Chunks = tile_detail::Chunks<Tile, Group>;
     const tile_detail::GlobalRuns<T, Chunks::length, Tile::order> runs(view, at);
     Chunks::each([&](int /*round*/, Position near, Position far) {

@@ -15,8 +15,9 @@
 namespace tegula::io {
 namespace {
 
-constexpr std::string_view version_key = "tegula.format_version";
-constexpr std::string_view tensor_key = "tegula.quantized.";
+constexpr std::string_view record_suffix = "_format";
+constexpr std::string_view record_mark = "tegula ";
+constexpr std::int64_t record_bytes = 48;
 constexpr std::size_t longest_name = 120;
 
 using Unclaimed = std::map<std::string, StoredTensor, std::less<>>;
@@ -55,9 +56,32 @@ ModelTensor claimed(ModelTensor wanted, Unclaimed& unclaimed, const std::string&
   return wanted;
 }
 
-/// The record is "FORMAT TYPE AXIS LENGTH". The scales have the rest of the shape.
+/// The text of a tensor that is a record, without its mark and the blanks after it.
+std::optional<std::string> record_in(const StoredTensor& one, const InputFile& file) {
+  if (!one.name.ends_with(record_suffix) || one.dtype != "U8" || one.bytes < record_mark.size()) return std::nullopt;
+  // A later version's may be longer.
+  std::string text = file.read(one.offset, std::min<std::uint64_t>(one.bytes, record_bytes), "a record");
+  if (!text.starts_with(record_mark)) return std::nullopt;
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text.erase(0, record_mark.size());
+}
+
+std::string record_of(const ModelTensor& tensor) {
+  std::string text =
+      detail::concat(record_mark, Checkpoint::format_version, ' ', name_of(tensor.format.value()), ' ',
+                     safetensors_code(tensor.dtype.value()), ' ', tensor.axis, ' ', tensor.shape[tensor.axis]);
+  text.resize(record_bytes, ' ');
+  return text;
+}
+
+/// The record is "VERSION FORMAT TYPE AXIS LENGTH". The scales have the rest of the shape.
 ModelTensor from_record(const std::string& name, const std::string& record, const Unclaimed& all,
                         const std::string& path) {
+  std::istringstream words(record);
+  if (std::string version; words >> version && version != std::to_string(Checkpoint::format_version)) {
+    refuse(path, excerpt(name, longest_name), " is in format version ", excerpt(version), ", and this Tegula reads ",
+           Checkpoint::format_version, "; it needs a later one");
+  }
   const auto scales = all.find(name + "_scales");
   if (scales == all.end()) refuse(path, "the tensor ", excerpt(name + "_scales", longest_name), " is missing");
   std::vector<std::int64_t> shape = scales->second.shape;
@@ -65,10 +89,9 @@ ModelTensor from_record(const std::string& name, const std::string& record, cons
   std::string type;
   std::size_t axis = 0;
   std::int64_t length = 0;
-  std::istringstream words(record);
   try {
     if (!(words >> format >> type >> axis >> length) || !words.eof() || axis >= shape.size() || !float_type(type))
-      detail::fail(Error::Kind::value, "it must give a format, a type, an axis and a length");
+      detail::fail(Error::Kind::value, "it must give a version, a format, a type, an axis and a length");
     shape.back() = length;
     return ModelTensor::quantized(name, float_type(type).value(),
                                   ops::with_axis_moved(Extents(shape), shape.size() - 1, axis), parse_format(format),
@@ -93,15 +116,10 @@ std::optional<ModelTensor> as_gpt_oss(const StoredTensor& blocks, const Unclaime
   shape.back() *= 32;
   ModelTensor tensor = ModelTensor::quantized(stem.substr(0, stem.size() - 1), DType::bfloat16, Extents(shape),
                                               Format::mxfp4, shape.size() - 1);
+  tensor.has_record = false;
   tensor.parts[0].name = blocks.name;
   tensor.parts[1].name = scales->first;
   return tensor;
-}
-
-void check_version(const std::string& version, const std::string& path) {
-  if (version == std::to_string(Checkpoint::format_version)) return;
-  refuse(path, "its quantised tensors are in format version ", excerpt(version), ", and this Tegula reads ",
-         Checkpoint::format_version, "; it needs a later one");
 }
 
 Checkpoint read_checkpoint(const InputFile& file) {
@@ -112,18 +130,16 @@ Checkpoint read_checkpoint(const InputFile& file) {
                        static_cast<std::uint64_t>(entry.offsets[1] - entry.offsets[0]),
                        header.data_start + entry.offsets[0]};
   }
-  Checkpoint checkpoint;
-  const auto version = header.metadata.find(std::string(version_key));
-  if (version != header.metadata.end()) check_version(version->second, file.path());
+  Checkpoint checkpoint{.tensors = {}, .metadata = header.metadata};
   const auto claim = [&](const ModelTensor& tensor) {
     checkpoint.tensors.push_back(claimed(tensor, unclaimed, file.path()));
   };
-  for (const auto& [key, value] : header.metadata) {
-    if (key.starts_with(tensor_key)) {
-      claim(from_record(key.substr(tensor_key.size()), value, unclaimed, file.path()));
-    } else if (key != version_key) {
-      checkpoint.metadata[key] = value;
-    }
+  for (const auto& [name, entry] : header.tensors) {
+    const auto found = unclaimed.find(name);
+    const std::optional<std::string> record = found != unclaimed.end() ? record_in(found->second, file) : std::nullopt;
+    if (!record) continue;
+    unclaimed.erase(found);
+    claim(from_record(name.substr(0, name.size() - record_suffix.size()), *record, unclaimed, file.path()));
   }
   while (!unclaimed.empty()) {
     // A name of blocks sorts before that of its scales.
@@ -155,7 +171,7 @@ ModelTensor ModelTensor::quantized(const std::string& name, DType dtype, const E
       stored(name + "_blocks", DType::uint8, scales, detail::block_length(format) / detail::codes_in_byte(format)),
       stored(name + "_scales", DType::uint8, scales)};
   if (format == Format::nvfp4) parts.push_back(stored(name + "_tensor_scale", DType::float32, {}));
-  return {name, parts, dtype, shape, format, axis};
+  return {name, parts, dtype, shape, format, axis, true};
 }
 
 std::uint64_t ModelTensor::bytes() const {
@@ -170,18 +186,16 @@ Checkpoint Checkpoint::read(const InputFile& file) {
 
 void Checkpoint::write_header(OutputFile& file) {
   nlohmann::json json = nlohmann::json::object();
-  std::map<std::string, std::string> records = metadata;
   std::vector<StoredTensor*> parts;
+  std::vector<std::pair<StoredTensor, std::string>> records;
   for (ModelTensor& tensor : tensors) {
     for (StoredTensor& part : tensor.parts) parts.push_back(&part);
-    if (!tensor.format) continue;
-    records[std::string(version_key)] = std::to_string(format_version);
-    if (tensor.parts.front().name != tensor.name + "_blocks") continue;
-    records[std::string(tensor_key) + tensor.name] =
-        detail::concat(name_of(*tensor.format), ' ', safetensors_code(tensor.dtype.value()), ' ', tensor.axis, ' ',
-                       tensor.shape[tensor.axis]);
+    if (tensor.has_record)
+      records.emplace_back(stored(tensor.name + std::string(record_suffix), DType::uint8, {record_bytes}),
+                           record_of(tensor));
   }
-  if (!records.empty()) json[std::string(SafetensorsHeader::metadata_key)] = records;
+  for (auto& [part, text] : records) parts.push_back(&part);
+  if (!metadata.empty()) json[std::string(SafetensorsHeader::metadata_key)] = metadata;
 
   // In this order, each begins on a multiple of its elements' size, whatever its type.
   std::ranges::sort(parts, {}, [](const StoredTensor* part) {
@@ -203,6 +217,7 @@ void Checkpoint::write_header(OutputFile& file) {
            SafetensorsHeader::most_bytes);
   file.write(to_little_endian(header.size(), 8) + header);
   for (StoredTensor* const part : parts) part->offset += 8 + header.size();
+  for (const auto& [part, text] : records) file.write_at(part.offset, text);
 }
 
 }  // namespace tegula::io

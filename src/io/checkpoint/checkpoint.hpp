@@ -31,6 +31,7 @@ struct ModelTensor {
   Extents shape{};
   std::optional<Format> format{};
   std::size_t axis = 0;
+  bool has_record = false;  ///< gpt-oss's have none
 
   /// These have no offsets yet.
   static ModelTensor plain(const std::string& name, DType dtype, const Extents& shape);
@@ -44,13 +45,13 @@ struct Checkpoint {
   static constexpr int format_version = 1;
 
   std::vector<ModelTensor> tensors;
-  std::map<std::string, std::string> metadata;  ///< without our own
-  std::int64_t unrecorded = 0;                  ///< of the tensors, those that were taken for gpt-oss's
+  std::map<std::string, std::string> metadata;
+  std::int64_t unrecorded = 0;  ///< of the tensors, those that were taken for gpt-oss's
 
-  /// Reads the header. It knows gpt-oss's tensors by their names and shapes.
+  /// Reads the header and the records. It knows gpt-oss's tensors by their names and shapes.
   static Checkpoint read(const InputFile& file);
 
-  /// Writes the header, and gives each part its offset.
+  /// Writes the header and the records, and gives each part its offset.
   void write_header(OutputFile& file);
 };
 

@@ -1,6 +1,7 @@
 #include "io/text/csv_layout.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -136,20 +137,30 @@ std::optional<Row> skip_headings(std::string_view path, Layout& layout, Notes& n
   return last;
 }
 
-/// pandas names columns 0, 1, 2 unless told otherwise, and people name them by years. Such a row over rows of
-/// fractions may be either a header or data.
+bool is_year(std::string_view cell) {
+  const auto value = parse_integer(cell);
+  return cell.size() == 4 && value >= 1800 && value <= 2200;
+}
+
+/// pandas names columns 0, 1, 2 unless told otherwise, and people name them by years. Such a row over rows of another
+/// kind may be either a header or data.
 void check_first_row_is_data(std::string_view path, const Layout& layout, const std::vector<Row>& typical,
                              Notes& notes) {
   if (typical.size() < 2) return;
   const Cells first = Cells(typical[0].cells).subspan(layout.first_column());
   const Cells second = Cells(typical[1].cells).subspan(layout.first_column());
   const auto start = counts_from(first);
-  if (!start || (*start != 0 && layout.stub == Stub::none)) return;
-  if (std::ranges::any_of(second, [](std::string_view cell) { return parse_integer(cell).has_value(); })) return;
+  const bool is_counting =
+      start && (*start == 0 || layout.stub != Stub::none) &&
+      std::ranges::none_of(second, [](std::string_view cell) { return parse_integer(cell).has_value(); });
+  const bool are_years = first.size() > 1 && std::ranges::all_of(first, is_year) &&
+                         std::ranges::adjacent_find(first, std::greater_equal()) == first.end() &&
+                         std::ranges::none_of(second, is_year);
+  if (!is_counting && !are_years) return;
   const std::string place = at_line(path, typical[0].line);
   if (first.size() > 1) {
-    refuse(place, excerpt(typical[0].text), " may be a header or data; put # before a header, or write ", *start,
-           " as ", *start, ".0");
+    refuse(place, excerpt(typical[0].text), " may be a header or data; put # before a header, or write ", first[0],
+           " as ", first[0], ".0");
   }
   note(notes, place, "read ", excerpt(first[0]), " as data; if it is a header, put # before it");
 }
@@ -175,6 +186,14 @@ void check_header_is_no_value(std::string_view path, const Row& header) {
     refuse(at_line(path, header.line), excerpt(header.text),
            " may be a header or a value; put # before a header, or write the number alone");
   }
+}
+
+/// R's `write.table` quotes a header that has no cell over the rows' numbers, and pandas' `to_string` indents it.
+bool leaves_index_unnamed(std::string_view text, const Row& header, const std::vector<Row>& typical) {
+  const auto start = static_cast<std::size_t>(header.text.data() - text.data());
+  return header.cells.size() + 1 == typical[0].cells.size() &&
+         (header.text.starts_with('"') || (start > 0 && text[start - 1] == ' ')) &&
+         std::ranges::all_of(typical, [](const Row& row) { return parse_integer(row.cells[0]).has_value(); });
 }
 
 /// Whether each row starts with a name. A few may look like damaged numbers, as "3M" does.
@@ -209,6 +228,10 @@ Layout find_layout(std::string_view path, std::string_view text, Notes& notes) {
 
   const std::optional<Row> header = skip_headings(path, layout, notes);
   if (layout.rows.separator() == ',' && !names_separator(text)) check_commas_separate(path, typical, header);
+  if (header && layout.rows.separator() != ',' && leaves_index_unnamed(text, *header, typical)) {
+    layout.stub = Stub::index;
+    return layout;
+  }
   if (header && layout.width == 1) check_header_is_no_value(path, *header);
   if (!header || header->cells.size() != layout.width) check_first_row_is_data(path, layout, typical, notes);
   if (!header || header->cells.size() < 2 || layout.rows.separator() == ' ') return layout;

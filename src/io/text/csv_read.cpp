@@ -96,6 +96,25 @@ std::int64_t count_rows(std::string_view path, Layout layout, Notes& notes) {
   return count;
 }
 
+/// A label can begin as a comment does: "#ff0000", "% change".
+void note_comments_like_rows(std::string_view path, std::string_view text, const Layout& layout, Notes& notes) {
+  std::int64_t found = 0;
+  std::int64_t first = 0;
+  for (std::int64_t line = 1; !text.empty(); ++line) {
+    const std::string_view one = trim(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+    if (!is_comment(one)) continue;
+    const std::string unmarked = detail::concat('x', one);
+    Row row;
+    if (!Rows(unmarked, layout.rows.separator()).next(row) || row.cells.size() != layout.width) continue;
+    const auto is_number = [](std::string_view cell) { return kind_of(cell) == CellKind::number; };
+    if (std::all_of(row.cells.begin() + 1, row.cells.end(), is_number) && found++ == 0) first = line;
+  }
+  if (found == 0) return;
+  note(notes, at_line(path, first), "skipped ", count_of(found, "comment"),
+       " with a row's numbers; if a label begins so, put it in quotes");
+}
+
 [[noreturn]] void refuse_cell(std::string_view path, const Row& row, std::size_t column, const DecimalMark& decimal) {
   const std::string place = at_line(path, row.line);
   const std::string_view cell = row.cells[column];
@@ -114,6 +133,7 @@ Array read_csv(const InputFile& file, Notes& notes) {
   const std::string text = read_text(file);
   Layout layout = find_layout(file.path(), text, notes);
   const std::int64_t rows = count_rows(file.path(), layout, notes);
+  if (layout.stub == Stub::labels) note_comments_like_rows(file.path(), text, layout, notes);
   const DecimalMark decimal = find_decimal_mark(file.path(), layout);
 
   Array array(DType::float64, {rows, static_cast<std::int64_t>(layout.width - layout.first_column())});

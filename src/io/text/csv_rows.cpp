@@ -30,11 +30,11 @@ bool is_date_or_time(std::string_view cell) {
 /// U+FF10 to U+FF19, which East Asian keyboards type.
 bool starts_with_wide_digit(std::string_view cell) { return cell >= "\uff10" && cell < "\uff1a"; }
 
+}  // namespace
+
 bool is_comment(std::string_view line) {
   return (line.starts_with('#') && !starts_with_failure(line)) || line.starts_with('%') || line.starts_with("//");
 }
-
-}  // namespace
 
 CellKind kind_of(std::string_view cell) {
   constexpr std::array<std::string_view, 9> missing{"na", "n/a", "<na>", "null", "none", "missing", "-", "--", "?"};

@@ -16,6 +16,9 @@ enum class CellKind : std::uint8_t {
 
 CellKind kind_of(std::string_view cell);
 
+/// Of a trimmed line.
+bool is_comment(std::string_view line);
+
 struct Row {
   std::int64_t line = 0;
   std::int64_t blank_above = 0;  ///< a blank line since the last row, or 0

@@ -1,6 +1,7 @@
 #include "io/text/matrix_market.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -59,9 +60,15 @@ class Lines {
     return *value;
   }
 
-  [[nodiscard]] double real(std::size_t word) const {
+  [[nodiscard]] double real(std::size_t word, bool is_integer) const {
     const auto value = parse_number(words_[word]);
     if (!value) refuse(place(), excerpt(words_[word]), " is not a number that float64 holds");
+    if (is_integer && std::abs(*value) >= 0x1p53) {
+      const auto whole = parse_integer(words_[word]);
+      if (!whole || *value >= 0x1p63 || static_cast<std::int64_t>(*value) != *whole)
+        refuse(place(), "the integer ", excerpt(words_[word]),
+               " has no exact float64, or passes int64; to round it, make the field real");
+    }
     return *value;
   }
 
@@ -76,6 +83,7 @@ class Lines {
 struct Header {
   bool coordinate = false;
   bool pattern = false;
+  bool integer = false;
   int mirror = 0;  ///< the factor from an entry to its image: 1 if symmetric, −1 if skew-symmetric, 0 if general
   std::int64_t rows = 0;
   std::int64_t cols = 0;
@@ -97,10 +105,14 @@ Header read_banner(Lines& lines) {
   };
   one_of(1, {"matrix"});
   const bool coordinate = one_of(2, {"array", "coordinate"}) == "coordinate";
-  const bool pattern = one_of(3, {"real", "double", "integer", "unsigned-integer", "pattern"}) == "pattern";
+  const std::string_view field = one_of(3, {"real", "double", "integer", "unsigned-integer", "pattern"});
+  const bool pattern = field == "pattern";
   const std::string_view symmetry = one_of(4, {"general", "symmetric", "skew-symmetric", "hermitian"});
   if (pattern && !coordinate) refuse(lines.place(), "a pattern must be in coordinate format");
-  return {coordinate, pattern, symmetry == "general" ? 0 : symmetry == "skew-symmetric" ? -1 : 1};
+  return {coordinate, pattern, field.ends_with("integer"),
+          symmetry == "general"          ? 0
+          : symmetry == "skew-symmetric" ? -1
+                                         : 1};
 }
 
 Header read_header(Lines& lines) {
@@ -150,7 +162,7 @@ Array read_array(Lines& lines, const Header& header) {
   for (std::int64_t col = 0, row = top_of(0); lines.next(); ++found) {
     check_room(lines, header, found);
     lines.require_words(1, "VALUE");
-    const double value = lines.real(0);
+    const double value = lines.real(0, header.integer);
     values[col * header.rows + row] = value;
     if (header.mirror != 0) values[row * header.rows + col] = header.mirror * value;
     if (++row == header.rows) row = top_of(++col);
@@ -173,8 +185,8 @@ std::vector<Entry> read_entries(Lines& lines, const Header& header) {
     check_room(lines, header, std::ssize(entries));
     lines.require_words(header.pattern ? 2 : 3, header.pattern ? "ROW COLUMN" : "ROW COLUMN VALUE");
     const Entry entry{lines.integer(0, "the row", 1, header.rows) - 1,
-                      lines.integer(1, "the column", 1, header.cols) - 1, header.pattern ? 1 : lines.real(2),
-                      lines.number()};
+                      lines.integer(1, "the column", 1, header.cols) - 1,
+                      header.pattern ? 1 : lines.real(2, header.integer), lines.number()};
     if (header.mirror < 0 && entry.row == entry.col && entry.value != 0) {
       refuse(lines.place(), "a skew-symmetric matrix has ", entry.value, " on its diagonal, which must be zero");
     }

@@ -124,6 +124,10 @@ void refuse_slice(const char* name, int index, int count, Site site) {
   Machine::current().fault(site, name, ": the index is ", index, ", but the tile's slices are 0 to ", count - 1);
 }
 
+void refuse_corner(std::int64_t row, std::int64_t col, Site site) {
+  Machine::current().fault(site, "the corner is {", row, ", ", col, "}, but a tile cannot begin before its view");
+}
+
 void copy_async(const SmallCopy& copy) { start(Machine::current().thread().copies, copy); }
 
 void copy_commit(Site /*site*/) { Machine::current().thread().copies.commit(); }

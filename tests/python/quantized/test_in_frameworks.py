@@ -196,10 +196,29 @@ def test_an_accelerated_model_is_saved_cast_and_compiled():
     assert torch.equal(layer.float().weight, weight)
 
 
+@pytest.mark.parametrize("assigns", [False, True])
+def test_a_layer_that_was_built_on_meta_loads_and_saves(assigns):
+    saved = tegula.torch.accelerate(torch.nn.Linear(40, 2), weights="nvfp4").state_dict()
+    with torch.device("meta"):
+        layer = tegula.torch.accelerate(torch.nn.Linear(40, 2), weights="nvfp4")
+    (layer if assigns else layer.to_empty(device="cpu")).load_state_dict(saved, assign=assigns)
+    torch.testing.assert_close(layer.to("cpu").state_dict(), saved, rtol=0, atol=0)
+    assert layer.weight.device.type == "cpu"
+
+
+def test_only_gpt_oss_weights_load_without_their_record():
+    layers = {format: tegula.torch.accelerate(torch.nn.Linear(32, 2), weights=format) for format in ("mxfp4", "mxfp8")}
+    model = torch.nn.ModuleDict(layers)
+    bare = {name: part for name, part in model.state_dict().items() if not name.endswith("_format")}
+    assert model.load_state_dict(bare, strict=False).missing_keys == ["mxfp8.weight_format"]
+    with pytest.raises(TypeError, match="accelerate"):
+        tegula.torch.QuantizedLinear(32, 2)
+
+
 def test_a_state_dict_of_another_format_is_refused():
     ours, theirs = (tegula.torch.accelerate(torch.nn.Linear(40, 2), weights=one) for one in ("mxfp8", "mxfp8_e5m2"))
     before = ours.weight
-    with pytest.raises(RuntimeError, match="weight is stored as 'mxfp8_e5m2 1', and this layer is 'mxfp8 1'"):
+    with pytest.raises(RuntimeError, match=r"stored as 'tegula 1 mxfp8_e5m2 F32 1 .*layer is 'tegula 1 mxfp8 F32 1"):
         ours.load_state_dict(theirs.state_dict())
     with pytest.raises(RuntimeError, match=r"weight_scales is torch\.float32; it must be torch\.uint8"):
         ours.load_state_dict(ours.state_dict() | {"weight_scales": torch.ones(2, 2)})
