@@ -1,7 +1,8 @@
 """Times attention against PyTorch's on cuda:0: python bench/python/attention.py [PART...]
 
-The parts are forward, peaked, backward, portable and decode; by default all. All but the last are on 32768 tokens of
-bfloat16, with heads × size = 2048. The logits' standard deviation is 1, and in peaked, a forward pass, 3 and 8.
+The parts are forward, peaked, backward, portable, decode and slow; by default all. All but decode are on 32768 tokens
+of bfloat16, with heads × size = 2048. The logits' standard deviation is 1, and in peaked, a forward pass, 3 and 8.
+slow has the backward pass at a size of 256, and with `deterministic`.
 Exit status: 0; 1 for a wrong result or a void run; 2 for bad input.
 """
 
@@ -103,12 +104,22 @@ def decode() -> bool:
     )
 
 
+def slow_backward(size: int, deterministic: bool) -> bool:
+    name = f"{'deterministic ' * deterministic}backward, size {size}, length 4096, causal, against cuDNN"
+    *operands, grad = randoms(*[(8, 2048 // size, 4096, size)] * 4)
+    mine = partial(tegula.attention, causal=True, deterministic=deterministic)
+    launches = launch_of(mine, operands, grad), launch_of(by_pytorch(SDPBackend.CUDNN_ATTENTION, True), operands, grad)
+    check(name, launches, operands, grad, True)
+    return report(name, *map(sample_of, launches))
+
+
 PARTS: dict[str, Callable[[], bool]] = {
     "forward": partial(suite, "forward"),
     "peaked": lambda: all([suite("peaked", 3), suite("peaked", 8)]),
     "backward": partial(suite, "backward"),
     "portable": partial(suite, "portable"),
     "decode": decode,
+    "slow": lambda: all([slow_backward(256, False), slow_backward(64, True), slow_backward(128, True)]),
 }
 
 

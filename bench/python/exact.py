@@ -37,17 +37,17 @@ def cub_sum(x: torch.Tensor) -> Any:
     return importlib.import_module("cupy").from_dlpack(x).sum()
 
 
-def sparse_case(lengths: torch.Tensor, columns: torch.Tensor) -> Case:
+def sparse_case(lengths: torch.Tensor, columns: torch.Tensor, orders: int = 0) -> Case:
     starts, side = torch.cat([lengths.new_zeros(1), lengths.cumsum(0)]), len(lengths)
-    matrix = torch.sparse_csr_tensor(starts.int(), columns.int(), normal(len(columns)), (side, side))
+    matrix = torch.sparse_csr_tensor(starts.int(), columns.int(), normal(len(columns), orders=orders), (side, side))
     return Case(tegula.spmv, (matrix, normal(side)), torch.mv)
 
 
-def grid_case(side: int = 150) -> Case:
+def grid_case(side: int = 150, orders: int = 0) -> Case:
     at = torch.cartesian_prod(*[torch.arange(side, device="cuda")] * 3)[:, None]
     near = at + torch.cartesian_prod(*[torch.arange(-1, 2, device="cuda")] * 3)
     inside = ((near >= 0) & (near < side)).all(-1)
-    return sparse_case(inside.sum(1), ((near[..., 0] * side + near[..., 1]) * side + near[..., 2])[inside])
+    return sparse_case(inside.sum(1), ((near[..., 0] * side + near[..., 1]) * side + near[..., 2])[inside], orders)
 
 
 def power_law_case(side: int = 1 << 22) -> Case:
@@ -76,6 +76,7 @@ def gpu_cases() -> Iterator[tuple[str, Callable[[], Case]]]:
     yield "gemv, by rows", lambda: Case(gemv, (normal(16384, 16384), normal(16384)), torch.mv)
     yield "gemv, by columns", lambda: Case(gemv, (normal(16384, 16384).T, normal(16384)), torch.mv)
     yield "spmv, 27 points", grid_case
+    yield "spmv, 27 points, spread", partial(grid_case, orders=300)
     yield "spmv, power law", power_law_case
     yield "stencil, 7 points, against a copy", stencil_case
 

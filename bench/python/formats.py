@@ -69,12 +69,21 @@ def quantizing(side: int, axis: int) -> Trial:
     return Trial(is_mxfp8_of(q, x.movedim(axis, -1)), kernel, ours, copy_of(x, q))
 
 
-def dequantizing(side: int) -> Trial:
-    q = tegula.quantize(normal(side, side), "mxfp8", scale_layout="blackwell")
-    x = tegula.dequantize(q, "bfloat16")
+def quantizing_to_fp4(side: int, format: str) -> Trial:
+    """It is checked against the CPU's. NVFP4's time has the pass that finds its tensor scale."""
+    x = normal(side, side)
+    q = tegula.quantize(x, format, scale_layout="blackwell")
+    is_right = torch.equal(tegula.dequantize(q).cpu(), tegula.dequantize(tegula.quantize(x.cpu(), format)))
+    kernel = tegula.explain(tegula.quantize, x, format, out=q).kernel
+    return Trial(is_right, kernel, replayed_sample_of(partial(tegula.quantize, x, format, out=q)), copy_of(x, q))
+
+
+def dequantizing(side: int, axis: int = 1, dtype: str = "bfloat16") -> Trial:
+    q = tegula.quantize(normal(side, side), "mxfp8", axis=axis, scale_layout="blackwell")
+    x = tegula.dequantize(q, dtype)
     kernel = tegula.explain(tegula.dequantize, q, out=x).kernel
     ours = replayed_sample_of(partial(tegula.dequantize, q, out=x))
-    return Trial(torch.equal(x.float(), values_of(q)), kernel, ours, copy_of(x, q))
+    return Trial(torch.equal(x.float().movedim(axis, -1), values_of(q)), kernel, ours, copy_of(x, q))
 
 
 def in_turn(launches: list[Callable[[], object]]) -> Sample:
@@ -118,6 +127,10 @@ def cases() -> Iterator[tuple[str, Callable[[], Trial]]]:
     yield "quantize 8192x8192 to mxfp8, against a copy", partial(quantizing, 8192, 1)
     yield "quantize 8192x8192 to mxfp8 down its columns, against a copy", partial(quantizing, 8192, 0)
     yield "dequantize 8192x8192 from mxfp8, against a copy", partial(dequantizing, 8192)
+    yield "dequantize 8192x8192 from mxfp8 down its columns, against a copy", partial(dequantizing, 8192, 0)
+    yield "dequantize 8192x8192 from mxfp8 to float32, against a copy", partial(dequantizing, 8192, 1, "float32")
+    for format in ("mxfp4", "nvfp4"):
+        yield f"quantize 8192x8192 to {format}, against a copy", partial(quantizing_to_fp4, 8192, format)
     for format, m in itertools.product(("mxfp4", "mxfp8"), (1, 2, 4, 8, 16)):
         yield f"decode {m}x14336x4096 by {format}, against cuBLAS in bf16", partial(decode, m, format)
     for m, n, k in ((64, 14336, 4096), (256, 14336, 4096), (1, 4096, 14336), (1, 4096, 4096)):

@@ -77,7 +77,7 @@ TEST(AttentionArguments, NameWhatIsWrong) {
   EXPECT_THAT(error_of([&] {
                 attention(one.q.view(), one.k.view(), one.v.view(), one.out.view(), {.kv_lengths = one.sinks.view()});
               }),
-              HasSubstr("kv_lengths must be 1,"));
+              HasSubstr("kv_lengths must have the shape 1,"));
   EXPECT_THAT(error_of([&] {
                 attention_backward(one.q.view(), one.k.view(), one.v.view(), one.results(),
                                    {one.grad_q.view(), one.grad_k.view(), one.grad_k.view()});

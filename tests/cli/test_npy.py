@@ -59,7 +59,7 @@ def test_complex_numbers_are_multiplied(tegula: Program, dtype: str) -> None:
     assert_array_equal(np.load("c.npy"), a @ a.T, strict=True)
     assert "only .npy can hold complex" in tegula.error(*command, "-o", "c.safetensors")
     assert "takes no complex numbers" in tegula.error(*command, "--check")
-    assert "imaginary parts would be lost" in tegula.error(*command, "--dtype", "f64", "-o", "c.npy")
+    assert "--dtype float64 would lose its" in tegula.error(*command, "--dtype", "f64", "-o", "c.npy")
 
 
 def test_a_header_from_python_2_is_read(tegula: Program) -> None:

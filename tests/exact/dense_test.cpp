@@ -243,7 +243,7 @@ TEST(ExactArguments, AreRefusedWithTheCause) {
   EXPECT_THAT(error_of([&] { sum(x, {&memory[8], DType::float32, {}}); }), HasSubstr("they must have one type"));
   EXPECT_THAT(error_of([&] { sum(x, {memory.data(), DType::float64, {}}); }), HasSubstr("out overlaps x"));
   EXPECT_THAT(error_of([&] { sum(x, one, {.device = Device::sim(Target::apple)}); }),
-              HasSubstr("no kernel for sim:apple"));
+              HasSubstr("no kernel on sim:apple"));
   EXPECT_THAT(error_of([&] { dot(x, x, one); }), HasSubstr("they must be vectors of one length"));
   EXPECT_THAT(error_of([&] { matmul(x, line, two, {.activation = Activation::relu, .method = Method::exact}); }),
               HasSubstr("takes no activation"));

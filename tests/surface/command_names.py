@@ -6,7 +6,7 @@ import subprocess
 from compiled import BUILD
 
 SECTION = re.compile(r"^(positionals|options|commands):\n((?: .*\n|\n(?= ))*)", re.MULTILINE | re.IGNORECASE)
-ENTRY = re.compile(r"^  (?:(-\w), *| {0,8}(?=--))?([\w-]+)( (?! )[^ \n]+)?", re.MULTILINE)
+ENTRY = re.compile(r"^  (?:(-\w), *| {0,8}(?=--))?([\w-]+)( (?! |Needs:)[^ \n]+)?", re.MULTILINE)
 
 
 def command_line(*command):
