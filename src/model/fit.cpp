@@ -20,9 +20,9 @@ Fit usual_fit(Unit unit) {
   fit.efficiency = std::min(fit.efficiency, 1.0);
   if (unit != Unit::warp) return fit;
   // Only for this unit have depth and occupancy been varied: by `tegula-bench pipeline`, on an H100.
-  fit.efficiency = 0.82;
-  fit.kappa = 1.15;
-  fit.lambda = 0.015;
+  fit.efficiency = 0.86;
+  fit.kappa = 1.24;
+  fit.lambda = 0.019;
   return fit;
 }
 
