@@ -100,7 +100,7 @@ def test_it_prints_each_tensor_and_keeps_those_that_are_named(tegula, model):
 
 
 def test_an_accelerated_model_loads_it(tegula):
-    saved, other = (torch.nn.Sequential(torch.nn.Linear(70, 6)) for _ in range(2))
+    saved, other = (torch.nn.Sequential(torch.nn.Linear(70, 6), torch.nn.Linear(6, 2)) for _ in range(2))
     save_file(saved.state_dict(), "in.safetensors")
     stored = convert(tegula, "quantize", "in", "q", "--format", "nvfp4")[1]
     accelerate(other, weights="nvfp4").load_state_dict(stored)

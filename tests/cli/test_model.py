@@ -102,6 +102,7 @@ def test_a_device_has_the_rates_of_its_own_processors(tegula):
     [chip] = tegula.report("model", "fp64", "--device", "sim:sm90")["chips"]
     [whole] = tegula.report("model", "fp64", "--sheet", "h100")["chips"]
     [device] = tegula.report("devices", "--device", "sim:sm90")["devices"]
+    assert chip["name"] == device["name"]
     assert chip["roof_seconds"] == pytest.approx(whole["roof_seconds"] * 132 / device["processors"])
 
 

@@ -65,6 +65,13 @@ def statements(code):
             yield head[:-2], code[place + 1 : start - 1]
 
 
+def names_isa(head):
+    """In its type. A value may come from there, and so may a name that is taken over as it is."""
+    if head.startswith("using "):
+        return " = isa::" in head
+    return "isa::" in head[: find_outermost(head, " : ")].split(" = ")[0]
+
+
 def declarations(code, is_public=True):
     for head, body in statements(code):
         rest = head[after_template(head) :]
@@ -75,7 +82,7 @@ def declarations(code, is_public=True):
             not is_public
             or not head
             or head.startswith(("static_assert", "friend class", "friend struct"))
-            or re.search(r"(?<!^using )\bisa::", head[: find_outermost(head, " : ")].split(" = ")[0])
+            or names_isa(head)
         ):
             continue
         elif kind and kind[1] == "namespace":

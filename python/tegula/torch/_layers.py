@@ -4,6 +4,7 @@ from typing import TypeVar
 
 import torch
 
+from .. import _native
 from .._operations import matmul
 from .._quantized import Spec
 from .._quantizing import quantize
@@ -24,6 +25,11 @@ def _align(layer: torch.nn.Module) -> None:
             parameter.data = parameter.data.clone()
 
 
+def _input_axis(layer: torch.nn.Module) -> int:
+    """Conv1D has its weight as [in, out]."""
+    return -1 if isinstance(layer, torch.nn.Linear) else 0
+
+
 def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> None:
     Spec(str(format), "rows", "floor", -1).stored_shapes((0,))
     for name, layer in model.named_modules():
@@ -34,9 +40,10 @@ def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> N
     layers = [layer for layer in model.modules() if type(layer) in kinds]
     others = [module for module in model.modules() if type(module) not in kinds]
     tied = {id(parameter) for module in others for parameter in module.parameters(recurse=False)}
-    layers = [layer for layer in layers if id(layer.weight) not in tied]
-    # All are quantised before any is changed. Conv1D has its weight as [in, out].
-    weights = [quantize(one.weight, format, axis=-1 if isinstance(one, torch.nn.Linear) else 0) for one in layers]
+    _, block, _, _ = _native.block_facts(str(format), "rows", "floor")
+    layers = [one for one in layers if id(one.weight) not in tied and one.weight.shape[_input_axis(one)] >= block]
+    # All are quantised before any is changed.
+    weights = [quantize(one.weight, format, axis=_input_axis(one)) for one in layers]
     for layer, weight in zip(layers, weights, strict=True):
         _align(layer)
         QuantizedLinear._adopt(layer, weight)
@@ -71,7 +78,8 @@ def accelerate(model: Model, *, weights: str | None = None, attention: bool | No
     Only a layer's class changes, to a subclass. So its parameters, hooks and state dict stay as they were.
 
     With `weights`, a format of `quantize`, a layer becomes a `QuantizedLinear` and gives up its weight. One whose
-    weight is tied to an embedding keeps it. A float32 input is rounded to bfloat16, and the result is float32.
+    weight is tied to an embedding, or has fewer inputs than a block, keeps it. A float32 input is rounded to bfloat16,
+    and the result is float32.
 
     By default a model that takes such back ends gets ours as its `attn_implementation`, and uses its own, with a
     warning, for what ours does not support, such as dropout. With `attention=True` that is an error. False keeps its

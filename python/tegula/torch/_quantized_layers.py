@@ -72,11 +72,16 @@ class QuantizedLinear(torch.nn.Module):
             str(weight.shape[weight.axis]),
         ]
 
-    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)
+    @property
+    def weight_format(self) -> Tensor:
+        """The state dict's record of the weight."""
         text = " ".join(self._record()).ljust(_RECORD_BYTES).encode()
         place = "cpu" if self.weight_blocks.is_meta else self.weight_blocks.device
-        destination[f"{prefix}weight_format"] = torch.tensor(list(text), dtype=torch.uint8, device=place)
+        return torch.tensor(list(text), dtype=torch.uint8, device=place)
+
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        destination[f"{prefix}weight_format"] = self.weight_format
         if self.weight_tensor_scale is not None:
             destination[f"{prefix}weight_tensor_scale"] = self.weight_tensor_scale.view(torch.float32)
 

@@ -13,7 +13,12 @@ namespace {
 
 std::vector<model::Rates> chips_for(const Fp64Request& request) {
   const bool has_own = std::ranges::any_of(request.rates, &std::optional<double>::has_value);
-  const std::optional sheet = request.device ? model::rates_of(modelled(*request.device)) : request.sheet;
+  std::optional sheet = request.sheet;
+  if (request.device) {
+    const DeviceInfo& info = modelled(*request.device);
+    sheet = model::rates_of(info);
+    sheet->name = info.name;
+  }
   if (!has_own && !sheet) return {model::known_rates().begin(), model::known_rates().end()};
   model::Rates chip = sheet.value_or(model::Rates{});
   if (has_own) chip.name = "yours";

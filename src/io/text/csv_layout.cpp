@@ -137,9 +137,22 @@ std::optional<Row> skip_headings(std::string_view path, Layout& layout, Notes& n
   return last;
 }
 
-bool is_year(std::string_view cell) {
-  const auto value = parse_integer(cell);
-  return cell.size() == 4 && value >= 1800 && value <= 2200;
+/// Whether the first row is rising years, and no other has a number near one.
+bool begins_with_years(const std::vector<Row>& typical, std::size_t first_column) {
+  const auto is_year = [](std::string_view cell) {
+    const auto value = parse_integer(cell);
+    return cell.size() == 4 && value >= 1800 && value <= 2200;
+  };
+  const auto has_one_near = [first_column](const Row& row) {
+    return std::ranges::any_of(Cells(row.cells).subspan(first_column), [](std::string_view cell) {
+      const auto value = parse_number(cell);
+      return value >= 1000.0 && value <= 3000.0;
+    });
+  };
+  const Cells first = Cells(typical[0].cells).subspan(first_column);
+  return first.size() > 1 && std::ranges::all_of(first, is_year) &&
+         std::ranges::adjacent_find(first, std::greater_equal()) == first.end() &&
+         std::ranges::none_of(std::span(typical).subspan(1), has_one_near);
 }
 
 /// pandas names columns 0, 1, 2 unless told otherwise, and people name them by years. Such a row over rows of another
@@ -153,12 +166,10 @@ void check_first_row_is_data(std::string_view path, const Layout& layout, const 
   const bool is_counting =
       start && (*start == 0 || layout.stub != Stub::none) &&
       std::ranges::none_of(second, [](std::string_view cell) { return parse_integer(cell).has_value(); });
-  const bool are_years = first.size() > 1 && std::ranges::all_of(first, is_year) &&
-                         std::ranges::adjacent_find(first, std::greater_equal()) == first.end() &&
-                         std::ranges::none_of(second, is_year);
-  if (!is_counting && !are_years) return;
+  if (!is_counting && !begins_with_years(typical, layout.first_column())) return;
   const std::string place = at_line(path, typical[0].line);
-  if (first.size() > 1) {
+  // Two bare numbers are too often like years by chance.
+  if (first.size() > (is_counting || layout.stub != Stub::none ? 1U : 2U)) {
     refuse(place, excerpt(typical[0].text), " may be a header or data; put # before a header, or write ", first[0],
            " as ", first[0], ".0");
   }
@@ -188,12 +199,23 @@ void check_header_is_no_value(std::string_view path, const Row& header) {
   }
 }
 
-/// R's `write.table` quotes a header that has no cell over the rows' numbers, and pandas' `to_string` indents it.
+/// Under a header with no cell for them, R's `write.table` quotes the rows' numbers. pandas' `to_string` indents the
+/// header, and counts the rows from 0 at the margin.
 bool leaves_index_unnamed(std::string_view text, const Row& header, const std::vector<Row>& typical) {
-  const auto start = static_cast<std::size_t>(header.text.data() - text.data());
-  return header.cells.size() + 1 == typical[0].cells.size() &&
-         (header.text.starts_with('"') || (start > 0 && text[start - 1] == ' ')) &&
-         std::ranges::all_of(typical, [](const Row& row) { return parse_integer(row.cells[0]).has_value(); });
+  if (header.cells.size() + 1 != typical[0].cells.size()) return false;
+  const auto is_indented = [text](const Row& row) {
+    const auto start = static_cast<std::size_t>(row.text.data() - text.data());
+    return start > 0 && text[start - 1] == ' ';
+  };
+  const auto is_quoted_number = [](const Row& row) { return row.text.starts_with('"') && parse_integer(row.cells[0]); };
+  if (header.text.starts_with('"')) {
+    // Where every cell is quoted, the quotes say nothing.
+    return !typical[0].text.ends_with('"') && std::ranges::all_of(typical, is_quoted_number);
+  }
+  std::int64_t next = 0;
+  return is_indented(header) && std::ranges::all_of(typical, [&](const Row& row) {
+           return !is_indented(row) && parse_integer(row.cells[0]) == next++;
+         });
 }
 
 /// Whether each row starts with a name. A few may look like damaged numbers, as "3M" does.

@@ -8,6 +8,7 @@ import torch
 import transformers
 from blocks import FORMATS, assert_is_quantized, spread
 from torch.autograd import forward_ad
+from torch.distributed.checkpoint.state_dict import get_model_state_dict, set_model_state_dict
 from torch.nn.utils import prune
 
 import tegula.torch
@@ -206,6 +207,12 @@ def test_a_layer_that_was_built_on_meta_loads_and_saves(assigns):
     assert layer.weight.device.type == "cpu"
 
 
+def test_pytorchs_distributed_checkpoints_find_each_entry():
+    ours, theirs = (tegula.torch.accelerate(torch.nn.Linear(40, 2), weights="mxfp8") for _ in range(2))
+    set_model_state_dict(ours, get_model_state_dict(theirs))
+    assert torch.equal(ours.weight, theirs.weight)
+
+
 def test_only_gpt_oss_weights_load_without_their_record():
     layers = {format: tegula.torch.accelerate(torch.nn.Linear(32, 2), weights=format) for format in ("mxfp4", "mxfp8")}
     model = torch.nn.ModuleDict(layers)
@@ -228,7 +235,7 @@ def test_a_state_dict_of_another_format_is_refused():
 
 
 def test_accelerate_changes_nothing_if_it_fails():
-    model = torch.nn.Sequential(torch.nn.Linear(32, 2), torch.nn.Linear(2, 2).double())
+    model = torch.nn.Sequential(torch.nn.Linear(32, 32), torch.nn.Linear(32, 2).double())
     with pytest.raises(TypeError, match="float64"):
         tegula.torch.accelerate(model, weights="mxfp4")
     with pytest.raises(ValueError, match="unknown format 'int4'"):
