@@ -36,8 +36,10 @@ def stand_in(monkeypatch):
 @pytest.fixture
 def kernels(tegula, stand_in):
     np.save("one.npy", np.ones((1, 1), np.float32))
-    if "built for the simulator only" in tegula.run("matmul", "one.npy", "one.npy", "--device", "hip").stderr:
+    done = tegula.run("matmul", "one.npy", "one.npy", "--device", "hip", "--check")
+    if "built for the simulator only" in done.stderr:
         pytest.skip("this build has no code for AMD's GPUs")
+    assert done.returncode == 0, done.stderr
 
 
 def why_absent(tegula):

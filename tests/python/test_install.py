@@ -15,12 +15,9 @@ import pytest
 from project import ROOT, source_files
 
 # The rest of the tests have built the GPUs' code already. In one folder beside the sources, the builds share a cache.
-QUICK = [
-    "-Cbuild-dir=build",
-    "-Ccmake.define.TEGULA_CUDA=OFF",
-    "-Ccmake.define.TEGULA_HIP=OFF",
-    "-Ccmake.build-type=None",
-]
+SETTINGS = ["build-dir=build", "cmake.define.TEGULA_CUDA=OFF", "cmake.define.TEGULA_HIP=OFF", "cmake.build-type=None"]
+# Debian 12's pip has no -C.
+QUICK = [f"--config-settings={one}" for one in SETTINGS]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
 if shutil.which("ccache"):
     ENVIRONMENT |= {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CCACHE_BASEDIR": tempfile.gettempdir()}
@@ -76,7 +73,7 @@ def test_from_a_git_url(source, install):
 
 
 def test_from_a_wheel_that_was_built_from_the_sdist(source, install, tmp_path):
-    run(sys.executable, "-m", "build", "--outdir", tmp_path, *QUICK, source)
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, *(f"-C{one}" for one in SETTINGS), source)
     (wheel,) = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {"tegula/py.typed", "tegula/_native.pyi"} <= set(names)
