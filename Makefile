@@ -2,7 +2,7 @@
 #
 #   make run         build what this machine can use, and take a checked tour of it
 #   make test        every test; those that need a GPU skip themselves without one
-#   make test-quick  the C++ tests alone
+#   make test-quick  the C++ tests but the slow ones; of the simulated chips, most have only Hopper
 #   make sanitize    the C++ tests but the slowest simulations, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   make fuzz        a short run of libFuzzer on each reader of files, under both of those; FUZZ=--seconds=600 for more
 #   make aarch64     build the library for AArch64, and run the quick tests of the CPU under qemu
@@ -32,6 +32,8 @@ python := "$(TEGULA_VENV)/bin/python"
 configure := cmake --preset dev -DTEGULA_CUDA=$(TEGULA_CUDA) -DTEGULA_HIP=$(TEGULA_HIP) -DTEGULA_WERROR=$(TEGULA_WERROR) \
   -DPython_EXECUTABLE=$(python)
 package := build/dev/site/tegula
+slow_tests := *sim_sm80:*sim_sm1*:*sim_gfx*:*sim_apple:*Subjects*sim_*:*Repeatability*sim_*:Heads/*sim_*:*Synchronisations*
+slow_tests := $(slow_tests):*TileAfterTile*:*BankProbe*:FftLengths.*:*FftAccuracy*
 with_openblas := TEGULA_OPENBLAS="$$(find "$(TEGULA_VENV)" -name libscipy_openblas.so)"
 
 .PHONY: run test test-quick sanitize fuzz aarch64 bench study lint format nvcc
@@ -57,7 +59,7 @@ test-quick:
 	@scripts/setup.sh test-quick
 	$(configure)
 	cmake --build --preset dev --target tegula-tests
-	$(with_openblas) build/dev/bin/tegula-tests --gtest_brief=1
+	$(with_openblas) build/dev/bin/tegula-tests --gtest_brief=1 --gtest_filter='-$(slow_tests)'
 
 sanitize:
 	@scripts/setup.sh test-quick
