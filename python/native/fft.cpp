@@ -1,4 +1,3 @@
-
 #include "call.hpp"
 
 namespace tegula::python {

@@ -6,7 +6,6 @@ import torch
 
 from .. import _native
 from .._operations import matmul
-from .._quantized import Spec
 from .._quantizing import quantize
 from ._quantized_layers import QuantizedLinear
 
@@ -31,7 +30,7 @@ def _input_axis(layer: torch.nn.Module) -> int:
 
 
 def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> None:
-    Spec(str(format), "rows", "floor", -1).stored_shapes((0,))
+    _, block, _, _ = _native.block_facts(str(format), "rows", "floor")
     for name, layer in model.named_modules():
         if isinstance(layer, QuantizedLinear) and layer.weight_spec[0] != format:
             raise ValueError(f"accelerate: the layer '{name}' is already in {layer.weight_spec[0]}")
@@ -40,7 +39,6 @@ def _quantize_layers(model: torch.nn.Module, kinds: set[type], format: str) -> N
     layers = [layer for layer in model.modules() if type(layer) in kinds]
     others = [module for module in model.modules() if type(module) not in kinds]
     tied = {id(parameter) for module in others for parameter in module.parameters(recurse=False)}
-    _, block, _, _ = _native.block_facts(str(format), "rows", "floor")
     layers = [one for one in layers if id(one.weight) not in tied and one.weight.shape[_input_axis(one)] >= block]
     # All are quantised before any is changed.
     weights = [quantize(one.weight, format, axis=_input_axis(one)) for one in layers]

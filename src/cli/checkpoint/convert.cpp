@@ -187,8 +187,9 @@ CheckpointReport run_checkpoint(const CheckpointRequest& request) {
       io::refuse(request.input, "no tensor's whole name matches ", io::excerpt(pattern), "; * stands for any text");
   }
 
-  if (from.unrecorded > 0) {
-    io::note(report.notes, request.input, "it has no record of the format of ", io::count_of(from.unrecorded, "pair"),
+  const auto is_gpt_oss = [](const ModelTensor& tensor) { return tensor.format && !tensor.has_record; };
+  if (const std::int64_t unrecorded = std::ranges::count_if(from.tensors, is_gpt_oss); unrecorded > 0) {
+    io::note(report.notes, request.input, "it has no record of the format of ", io::count_of(unrecorded, "pair"),
              " of blocks and scales; they are read as gpt-oss's, in mxfp4");
   }
 

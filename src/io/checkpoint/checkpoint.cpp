@@ -147,7 +147,6 @@ Checkpoint read_checkpoint(const InputFile& file) {
     const std::optional<DType> dtype = float_type(one.dtype);
     if (const auto tensor = as_gpt_oss(one, unclaimed, file.path())) {
       claim(*tensor);
-      ++checkpoint.unrecorded;
     } else if (dtype && one.shape.size() <= Extents::max_rank) {
       claim(ModelTensor::plain(one.name, *dtype, Extents(one.shape)));
     } else {

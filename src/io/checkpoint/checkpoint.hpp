@@ -46,7 +46,6 @@ struct Checkpoint {
 
   std::vector<ModelTensor> tensors;
   std::map<std::string, std::string> metadata;
-  std::int64_t unrecorded = 0;  ///< of the tensors, those that were taken for gpt-oss's
 
   /// Reads the header and the records. It knows gpt-oss's tensors by their names and shapes.
   static Checkpoint read(const InputFile& file);
